@@ -1,0 +1,55 @@
+"""Sorting a traceback into the user's frames and the library frames below them."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator
+from dataclasses import replace
+from types import TracebackType
+
+from tensorscope import limits
+from tensorscope.scene import Failure, Frame, LibraryFrame
+from tensorscope.source.instructions import locate
+from tensorscope.source.notebook import Notebook
+
+_COMPREHENSION_FRAMES = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
+
+
+def failure_of(error: BaseException, notebook: Notebook) -> Failure | None:
+    """None if the error passed through none of the user's code."""
+    frames: list[Frame] = []
+    below: list[LibraryFrame] = []
+    steps = list(_steps(error))
+    for step in steps[: limits.FRAMES // 2] + steps[limits.FRAMES // 2 :][-limits.FRAMES // 2 :]:
+        real = step.tb_frame
+        unit = notebook.unit_of(real.f_code.co_filename)
+        located = unit and locate(unit, real.f_code, step.tb_lasti)
+        if not located:
+            below.append(LibraryFrame.of(real))
+            continue
+        site, use = located
+        frame = Frame(site, use, real.f_locals, real.f_globals)
+        if real.f_code.co_name in _COMPREHENSION_FRAMES and frames and frames[-1].site.scope == site.scope:
+            frame = replace(frame, variables=ChainMap(real.f_locals, frames.pop().variables))  # type: ignore[arg-type]
+        frames.append(replace(frame, site=replace(site, caller=frames[-1].site if frames else None)))
+        below = []
+    return Failure(error, tuple(frames), tuple(below)) if frames else None
+
+
+def _steps(error: BaseException) -> Iterator[TracebackType]:
+    """A library that catches an error and raises its own hides the frames that matter, so those follow."""
+    yield from _chain(error.__traceback__)
+    visited = {id(error)}
+    while (inner := error.__cause__ or error.__context__) and id(inner) not in visited and inner.__traceback__:
+        if not any(step.tb_frame is inner.__traceback__.tb_frame for step in _chain(error.__traceback__)):
+            return
+        if inner.__traceback__.tb_frame.f_globals.get("__name__") == "__main__":
+            return  # the user's own handler: its error is the one to explain
+        yield from _chain(inner.__traceback__.tb_next)
+        visited.add(id(error := inner))
+
+
+def _chain(step: TracebackType | None) -> Iterator[TracebackType]:
+    while step:
+        yield step
+        step = step.tb_next

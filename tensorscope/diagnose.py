@@ -1,0 +1,119 @@
+"""The way from an error to a report. A stage or rule that fails takes only its own part away."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tensorscope.analysis import Analysis
+from tensorscope.capture.frames import failure_of
+from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, scene_of
+from tensorscope.describe import TensorList
+from tensorscope.faults import contained
+from tensorscope.limits import Deadline
+from tensorscope.repair.choose import Choice, Repairer
+from tensorscope.report import Finding, Report
+from tensorscope.rules import all_rules
+from tensorscope.scene import Diagnosis, Operand, Scene
+from tensorscope.source.notebook import Notebook
+from tensorscope.wording import counted, shortened
+
+_SCOPE_TENSORS = 8
+
+
+def diagnose_error(
+    error: BaseException, notebook: Notebook, deadline: Deadline, ignored: frozenset[str] = frozenset()
+) -> Analysis | None:
+    """None if the error has nothing to do with tensors."""
+    failure = failure_of(error, notebook) if could_be_about_tensors(error) else None
+    if failure is None:
+        return None
+    scene = scene_of(failure, notebook, deadline)
+    diagnoses = [(rule, diagnosis) for rule, diagnosis in explain(scene) if rule not in ignored]
+    if not diagnoses and not is_about_tensors(scene):
+        return None
+    findings: tuple[Finding, ...] = ()
+    chosen = None
+    if diagnoses:
+        rule, chosen, choices = _best(scene, notebook, deadline, diagnoses)
+        findings = (finding_of(rule, replace(chosen, site=chosen.site or scene.site), choices),)
+    tensors = _tensors(scene, chosen)
+    omitted = [f"{counted(tensors.left_out, 'more tensor')} not listed."] if tensors.left_out else []
+    if deadline.left <= 0:
+        omitted.append(
+            f"The analysis stopped at its limit of {deadline.seconds:g} s, so a cause or fix may be missing."
+        )
+    report = Report(
+        "error",
+        f"{scene.site.code} raised {scene.error_name}: {shortened(scene.message.strip().partition(chr(10))[0], 200)}",
+        tuple(tensors.entries),
+        findings,
+        omitted=tuple(omitted),
+        cell_id=notebook.runs[-1].cell_id,
+        location=scene.site.location,
+        excerpt=scene.site.excerpt,
+    )
+    return Analysis.of(report, notebook, tensors.operands)
+
+
+def explain(scene: Scene) -> list[tuple[str, Diagnosis]]:
+    """What every rule makes of a scene, most confident first."""
+
+    def answers() -> Iterator[tuple[str, Diagnosis]]:
+        for rule in all_rules():
+            with contained(f"the rule {rule.id}"):
+                if hasattr(rule.module, "diagnose") and (diagnosis := rule.module.diagnose(scene)):
+                    yield rule.id, diagnosis
+
+    return sorted(answers(), key=lambda answer: -answer[1].confidence)
+
+
+def finding_of(rule: str, diagnosis: Diagnosis, choices: list[Choice]) -> Finding:
+    reason = choices[0].proposal.reason if choices else ""
+    return Finding(
+        rule,
+        diagnosis.severity,
+        diagnosis.headline,
+        f"{diagnosis.cause} {reason}".strip(),
+        tuple(choice.fix for choice in choices if not choice.in_file and not choices[0].in_file),
+        tuple(choice.fix for choice in choices if choice.in_file),
+        diagnosis.site.location if diagnosis.site else None,
+        diagnosis.site.excerpt if diagnosis.site else None,
+        tuple(diagnosis.evidence),
+    )
+
+
+def _best(
+    scene: Scene, notebook: Notebook, deadline: Deadline, diagnoses: list[tuple[str, Diagnosis]]
+) -> tuple[str, Diagnosis, list[Choice]]:
+    """The first diagnosis with a fix that holds. One that offers none on purpose is not passed over."""
+    with contained("repair"):
+        repairer = Repairer(scene, notebook, deadline, explain)
+        for rule, diagnosis in diagnoses:
+            if not diagnosis.proposals:
+                break
+            if choices := repairer.choose(rule, diagnosis.proposals):
+                return rule, diagnosis, choices
+    return *diagnoses[0], []
+
+
+def _tensors(scene: Scene, diagnosis: Diagnosis | None) -> TensorList:
+    tensors = TensorList()
+    clashes = diagnosis.clashes if diagnosis else {}
+    with contained("describing tensors"):
+        for operand in scene.operation.operands:
+            tensors.add(operand, "operand", clashes.get(operand, ()))
+        weights = [scene.layer.weight()] if scene.layer else []
+        for operand in [*(diagnosis.tensors if diagnosis else ()), *weights, *scene.call.operands]:
+            tensors.add(operand, "evidence", clashes.get(operand, ()))
+        for operand in _nearby(scene):
+            tensors.add(operand, "scope")
+    return tensors
+
+
+def _nearby(scene: Scene) -> list[Operand]:
+    """The other tensors that the failing function or cell names."""
+    names = {site.text: site for site in scene.site.scope.find(ast.Name) if site.scope == scene.site.scope}
+    operands = (scene.probe.describe(scene.probe.look_up(site), name, site) for name, site in names.items())
+    return [operand for operand in operands if operand.is_tensor][:_SCOPE_TENSORS]

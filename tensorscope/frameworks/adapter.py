@@ -1,0 +1,117 @@
+"""What tensorscope needs to know about one library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from tensorscope import limits
+from tensorscope.introspect import MISSING
+from tensorscope.scene import Facts, LibraryFrame
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Placement = Literal["cpu", "own", "meta"]
+"""Where a rehearsal puts its copies: on the CPU, on their own device, or nowhere (shapes only)."""
+
+
+class Unknowable(BaseException):
+    """A rehearsal cannot know this value. Not an Exception, so that library code cannot swallow it."""
+
+
+class TooLarge(BaseException):
+    """A rehearsal would need more memory or work than it is allowed."""
+
+
+@dataclass
+class Meter:
+    """What one rehearsal has used, and what its adapters noticed."""
+
+    deadline: limits.Deadline
+    placement: Placement = "cpu"
+    copied_bytes: int = 0
+    operations: int = 0
+    backward_passes: int = 0
+    moved: bool = False
+
+    def copy(self, nbytes: int) -> None:
+        if self.copied_bytes + nbytes > limits.COPIED_BYTES:
+            raise TooLarge
+        self.copied_bytes += nbytes
+
+    def spend(self, elements: int, operations: int) -> None:
+        self.operations += operations
+        if elements > limits.RESULT_ELEMENTS or self.operations > limits.REHEARSED_OPERATIONS:
+            raise TooLarge
+
+
+class Signature(NamedTuple):
+    kind: str
+    parameters: tuple[str, ...]
+
+
+class LayerCall(NamedTuple):
+    layer: Any
+    arguments: Sequence[Any]
+    keywords: Mapping[str, Any]
+
+
+def signatures(*rows: tuple[str, str, str]) -> dict[str, Signature]:
+    """Rows of (kind, names, parameters). Names and parameters are separated by spaces."""
+    return {name: Signature(kind, tuple(params.split())) for kind, names, params in rows for name in names.split()}
+
+
+class Adapter:
+    """Every member is optional. None of them may run the user's code or change a live value."""
+
+    libraries: tuple[str, ...] = ()
+    """The top-level packages it speaks for. The first is the `framework` of its tensors."""
+
+    operations: Mapping[str, Signature] = {}
+    """By function, method or layer class name. A method's receiver is its first parameter."""
+
+    idioms: Mapping[str, str] = {}
+    """Edit templates by abstract name, with `edits.IT` for the expression and `{fields}` for settings."""
+
+    substitutes: Mapping[str, Callable[..., Any]] = {}
+    """Harmless equivalents for a rehearsal, by `library.name`."""
+
+    stand_ins: Mapping[str, Callable[..., Any]] = {}
+    """For calls with side effects: functions that raise as the real one would, and do nothing else.
+
+    Keyed by `library.function` or `library.Class.method`. A method's stand-in gets no receiver.
+    """
+
+    def facts(self, value: Any) -> Facts | None:
+        """None if `value` is not one of this library's tensors."""
+        return None
+
+    def to_numpy(self, value: Any) -> NDArray[Any] | None:
+        """A tensor's values, sharing its memory where possible. None if they cannot be read."""
+        return None
+
+    def allows(self, thing: Any) -> bool:
+        """Whether a function or class of this library touches nothing but its arguments and the random state."""
+        return False
+
+    def copy(self, value: Any, meter: Meter) -> Any:
+        """An independent copy of a value that needs special care, such as a tensor. Otherwise MISSING.
+
+        Instances of allowed classes need none: they are copied attribute by attribute.
+        """
+        return MISSING
+
+    def isolate(self, meter: Meter) -> AbstractContextManager[object]:
+        """Keep the library's global state, the random state above all, as it was before a rehearsal."""
+        return nullcontext()
+
+    def children(self, layer: Any) -> Mapping[str, Any] | None:
+        """The layers directly inside `layer`. None if it is not a layer of this library."""
+        return None
+
+    def layer_calls(self, frames: Sequence[LibraryFrame]) -> Iterator[LayerCall]:
+        """The layers that were running in these frames, outermost first."""
+        return iter(())

@@ -1,0 +1,104 @@
+"""Looking at live objects without running any of their code."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+import sysconfig
+import types
+from typing import Any, Final
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "MISSING"
+
+
+MISSING: Final[Any] = _Missing()
+
+C_ROUTINES = (
+    types.BuiltinFunctionType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.MethodWrapperType,
+)
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_OWN_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+def is_a(value: object, kinds: type | tuple[type, ...]) -> bool:
+    """`isinstance` that cannot run a `__class__` property."""
+    return issubclass(type(value), kinds)
+
+
+def instance_dict(value: object) -> dict[str, Any]:
+    for owner in type(value).__mro__:
+        slot = vars(owner).get("__dict__")
+        if slot is not None:
+            readable = type(slot) in (types.GetSetDescriptorType, types.MemberDescriptorType)
+            found = slot.__get__(value) if readable else None
+            return found if type(found) is dict else {}
+    return {}
+
+
+def stored_attribute(value: object, name: str) -> Any:
+    """An attribute that is stored, not computed. Methods come back unbound, and properties as MISSING."""
+    found = inspect.getattr_static(value, name, MISSING)
+    if type(found) in (staticmethod, classmethod):
+        return found.__func__
+    if type(found) is types.MemberDescriptorType and not is_a(value, type):
+        try:
+            return found.__get__(value)
+        except AttributeError:
+            return MISSING
+    is_method = type(found) in (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+    computed = any("__get__" in vars(owner) for owner in type(found).__mro__)
+    return MISSING if computed and not is_method and name not in instance_dict(value) else found
+
+
+@functools.lru_cache(maxsize=4096)
+def is_library_file(filename: str) -> bool:
+    if filename.startswith("<"):
+        return not filename.startswith(("<ipython-input", "<timed"))
+    installed = "site-packages" in filename or "dist-packages" in filename
+    return installed or filename.startswith((_STANDARD_LIBRARY, _OWN_FOLDER)) or not os.path.isabs(filename)
+
+
+def is_user_class(cls: type) -> bool:
+    name = module_name(cls)
+    if name == "__main__":
+        return True
+    path = instance_dict(sys.modules.get(name)).get("__file__")
+    return type(path) is str and not is_library_file(path)
+
+
+def module_name(thing: object) -> str:
+    """The module that defines a class or function, or the class of any other object."""
+    if type(thing) is types.MethodType:
+        return module_name(thing.__func__)
+    if type(thing) in (types.MethodDescriptorType, types.WrapperDescriptorType, types.MethodWrapperType):
+        return module_name(thing.__objclass__)  # type: ignore[attr-defined]
+    if type(thing) is types.BuiltinFunctionType and thing.__module__ is None:
+        return module_name(thing.__self__)
+    if type(thing) in (types.FunctionType, types.BuiltinFunctionType):
+        return thing.__module__ or ""
+    return str(vars(type)["__module__"].__get__(thing if is_a(thing, type) else type(thing)))
+
+
+def library_name(thing: object) -> str:
+    return module_name(thing).partition(".")[0]
+
+
+def short_name(thing: object) -> str:
+    """The name of a function or class, or of the class of any other object."""
+    if type(thing) in (types.FunctionType, types.MethodType, *C_ROUTINES):
+        return str(getattr(thing, "__name__", ""))
+    return str(vars(type)["__name__"].__get__(thing if is_a(thing, type) else type(thing)))
+
+
+def class_names(value: object) -> list[str]:
+    """`library.Class` for the class of `value` and each of its bases."""
+    return [f"{library_name(owner)}.{short_name(owner)}" for owner in type(value).__mro__]

@@ -1,0 +1,1 @@
+"""What `%%tscope` records while a cell runs."""

@@ -1,0 +1,210 @@
+"""The answers to a rule's questions, from live frames and from rehearsals."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import sys
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tensorscope import limits
+from tensorscope.frameworks import adapter_for, facts_of
+from tensorscope.frameworks.adapter import Placement
+from tensorscope.introspect import MISSING, is_a, library_name, short_name
+from tensorscope.rehearsal import stage
+from tensorscope.rehearsal.lookup import children_of, look_up
+from tensorscope.rehearsal.opaque import UNKNOWN, holds_opaque, is_opaque
+from tensorscope.report import Seen, Stats
+from tensorscope.scene import Frame, Operand
+from tensorscope.source.edits import MODULE_MARK
+from tensorscope.source.effects import effects_of, local_names
+from tensorscope.source.notebook import Notebook
+from tensorscope.source.origins import Origins
+from tensorscope.source.site import FUNCTIONS, Site
+from tensorscope.source.unit import Unit
+from tensorscope.wording import shortened
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_IPYTHON_NAMES = ("In", "Out", "exit", "quit", "get_ipython", "open")
+
+
+class RehearsingProbe:
+    """`seen` is "recomputed" when the frames themselves come from a rehearsal."""
+
+    def __init__(
+        self, notebook: Notebook, frames: Sequence[Frame], deadline: limits.Deadline, placement: Placement, seen: Seen
+    ) -> None:
+        self.notebook, self.frames, self.deadline = notebook, frames, deadline
+        self.placement: Placement = placement
+        self.seen: Seen = seen
+        self.origins = Origins(notebook, lambda site: is_a(self.look_up(site), types.ModuleType))
+        self._evaluated: dict[Site, Operand] = {}
+        self._replays: dict[tuple[Unit, ...], stage.Outcome] = {}
+
+    def describe(self, value: Any, expr: str, site: Site | None = None, seen: Seen = "live") -> Operand:
+        if value is MISSING or is_opaque(value):
+            return Operand(expr, MISSING, "unknown", None, site, self)
+        return Operand(expr, value, self.seen if seen == "live" else seen, facts_of(value), site, self)
+
+    def look_up(self, site: Site) -> Any:
+        value = look_up(site.node, self._frame_for(site))
+        return MISSING if is_opaque(value) else value
+
+    def evaluate(self, site: Site) -> Operand:
+        if site not in self._evaluated:
+            value = self.look_up(site)
+            live = self.describe(value, site.text, site)
+            self._evaluated[site] = self._recompute(self._frame_for(site), site) if value is MISSING else live
+        return self._evaluated[site]
+
+    def replayed(self, site: Site) -> Operand:
+        cells = self.notebook.cells
+        entry = site
+        while entry.caller:
+            entry = entry.caller
+        unit = cells[-1] if isinstance(entry.scope.node, FUNCTIONS) else entry.unit
+        for replay in ((unit,), self._with_makers(unit)) if unit in cells else ():
+            if replay not in self._replays:
+                staging = stage.Staging(replay, placement=self.placement, live_rounds=True)
+                self._replays[replay] = stage.rehearse(self.notebook, self.frames, staging, self.deadline.share(0.3))
+            if (found := self._result(self._replays[replay], site)).known:
+                return found
+        return self.describe(MISSING, site.text, site)
+
+    def attempt(self, expression: str, **values: Operand) -> Operand:
+        modules = {f"_{name.replace('.', '_')}": sys.modules.get(name) for name in MODULE_MARK.findall(expression)}
+        text = MODULE_MARK.sub(lambda mark: f"_{mark[1].replace('.', '_')}", expression)
+        unit = Unit(text, text, "an attempt")
+        line = unit.tree.body[0] if unit.tree.body else None
+        if not isinstance(line, ast.Expr) or not all(operand.known for operand in values.values()):
+            return self.describe(MISSING, expression)
+        variables = modules | {name: operand.value for name, operand in values.items()}
+        site = Site(unit, line.value)
+        return replace(self._recompute(Frame(site, "evaluate", variables, self.frames[0].globals), site), site=None)
+
+    def callee_name(self, call: Site) -> str:
+        callee = self.look_up(call.callee) if call.callee else MISSING
+        return "" if callee is MISSING else f"{library_name(callee)}.{short_name(callee)}"
+
+    def variables(self) -> Mapping[str, Any]:
+        names = self.frames[0].globals
+        shown = (name for name in list(names) if type(name) is str and name[:1] != "_" and name not in _IPYTHON_NAMES)
+        return {name: names[name] for name in shown}
+
+    def children(self, layer: Any) -> Mapping[str, Any]:
+        return children_of(layer) or {}
+
+    def constructor(self, layer: Any) -> Site | None:
+        wanted = f"{library_name(layer)}.{short_name(layer)}"
+        for whole, path in self._paths_to(layer):
+            made = self.origins.part(whole, path)
+            if made and self.callee_name(made) == wanted:
+                return made
+        return None
+
+    def stats(self, operand: Operand) -> Stats | None:
+        from tensorscope.values.statistics import statistics
+
+        array = operand.array
+        return None if array is None else statistics(array)
+
+    def array(self, operand: Operand) -> NDArray[Any] | None:
+        adapter = adapter_for(operand.framework)
+        array = adapter.to_numpy(operand.value) if adapter and operand.size <= limits.RESULT_ELEMENTS else None
+        if array is not None:
+            array = array.view()
+            array.flags.writeable = False
+        return array
+
+    def members(self, operand: Operand) -> list[Operand]:
+        value, site = operand.value, operand.site
+        pairs: Iterator[tuple[Any, Any]] = iter(())
+        if is_a(value, dict):
+            pairs = ((repr(key) if type(key) in (str, int) else "...", item) for key, item in dict.items(value))
+        elif operand.is_sequence:
+            pairs = enumerate(list.__iter__(value) if is_a(value, list) else tuple.__iter__(value))
+        written = site.node.elts if site and isinstance(site.node, ast.List | ast.Tuple) else []
+        if site and written and not any(isinstance(node, ast.Starred) for node in written):
+            sites = [site.at(node) for node in written]
+            return [self.describe(item, at.text, at, operand.seen) for at, (_, item) in zip(sites, pairs, strict=False)]
+        name = shortened(operand.expr, 40)
+        kept = itertools.islice(pairs, limits.MEMBERS_READ)
+        return [self.describe(item, f"{name}[{key}]", None, operand.seen) for key, item in kept]
+
+    def spell(self, framework: str, idiom: str, **settings: object) -> str | None:
+        adapter = adapter_for(framework)
+        idioms = adapter.idioms if adapter else {}
+        template = idioms.get(f"{idiom}_{settings.get('dtype')}") or idioms.get(idiom)
+        spelt = {
+            key: ", ".join(map(str, value)) if isinstance(value, tuple | list) else value
+            for key, value in settings.items()
+        }
+        return template and template.format(**spelt)
+
+    def _frame_for(self, site: Site) -> Frame:
+        """The live frame that a site belongs to. For code that is not running, only globals are in reach."""
+        scope = site.scope
+        running = next((frame for frame in reversed(self.frames) if frame.site.scope.node is scope.node), None)
+        if running:
+            return running
+        names = next((frame for frame in self.frames if frame.site.unit is site.unit), self.frames[0]).globals
+        if not isinstance(scope.node, FUNCTIONS):
+            return Frame(site, "evaluate", names, names)
+        return Frame(site, "evaluate", dict.fromkeys(local_names(scope.node), UNKNOWN), names)
+
+    def _recompute(self, frame: Frame, site: Site) -> Operand:
+        if not isinstance(site.node, ast.expr):
+            return self.describe(MISSING, site.text, site)
+        outcome = stage.evaluate(self.notebook, frame, site, self.placement, self.deadline.share(0.3))
+        if not outcome.too_large or outcome.value(site) is not MISSING:
+            return self._result(outcome, site)
+        shapes = self._result(stage.evaluate(self.notebook, frame, site, "meta", self.deadline.share(0.6)), site)
+        return replace(shapes, seen="shape-only") if shapes.known else shapes
+
+    def _result(self, outcome: stage.Outcome, site: Site) -> Operand:
+        value = outcome.value(site)
+        operand = self.describe(MISSING if holds_opaque(value) else value, site.text, site, "recomputed")
+        if outcome.moved and operand.facts:  # it was rehearsed on the CPU, so its real device is not known
+            operand.facts = replace(operand.facts, device=None)
+        return operand
+
+    def _with_makers(self, unit: Unit) -> tuple[Unit, ...]:
+        """A cell and the earlier ones that it draws on."""
+        cells = self.notebook.cells
+        needed, chosen = effects_of(unit.tree.body).reads, [unit]
+        for earlier in reversed(cells[: cells.index(unit)]):
+            effects = effects_of(earlier.tree.body)
+            if effects.writes & needed:
+                needed = (needed - effects.binds) | effects.reads
+                chosen.append(earlier)
+        return tuple(reversed(chosen))
+
+    def _paths_to(self, layer: Any) -> Iterator[tuple[Site, list[str]]]:
+        """Each name that leads to a layer, outermost first: as a place in the source, and the path from there."""
+        named = [name for frame in self.frames for name in frame.site.statement.find(ast.Name)]
+        named += [name for unit in reversed(self.notebook.cells) for name in Site(unit, unit.tree).find(ast.Name)[::-1]]
+        tried: set[tuple[str, ast.AST]] = set()
+        for site in named:
+            assert isinstance(site.node, ast.Name)
+            key = site.node.id, site.scope.node
+            if key not in tried and children_of(value := self.look_up(site)) is not None:
+                tried.add(key)
+                if (path := path_to(value, layer)) is not None:
+                    bound = site.statement.node
+                    stored = isinstance(site.node.ctx, ast.Store)
+                    yield (site.at(bound.value) if stored and isinstance(bound, ast.Assign) else site), path
+
+
+def path_to(whole: Any, layer: Any, depth: int = 0) -> list[str] | None:
+    """The names that lead from a model to one of its layers."""
+    if whole is layer:
+        return []
+    for name, child in (children_of(whole) or {}).items() if depth < limits.NESTING else ():
+        if (rest := path_to(child, layer, depth + 1)) is not None:
+            return [name, *rest]
+    return None

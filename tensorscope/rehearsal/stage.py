@@ -1,0 +1,141 @@
+"""One rehearsal from start to end: of some cells, of the rest of a frame, or of one expression."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tensorscope.frameworks import adapters
+from tensorscope.frameworks.adapter import Meter, Placement, TooLarge, Unknowable
+from tensorscope.introspect import MISSING
+from tensorscope.limits import Deadline, OutOfTime
+from tensorscope.rehearsal.interpreter import Interpreter
+from tensorscope.rehearsal.opaque import is_opaque
+from tensorscope.rehearsal.scope import Scope
+from tensorscope.scene import Failure, Frame
+from tensorscope.source.notebook import Notebook
+from tensorscope.source.site import Site
+from tensorscope.source.unit import Unit
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Replay `cells` from their tops or, if there are none, resume the frame at `depth` from its failing statement."""
+
+    cells: tuple[Unit, ...] = ()
+    depth: int = 0
+    placement: Placement = "cpu"
+    live_rounds: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`values` holds the last value of each expression that ran, and None for each statement that finished."""
+
+    failure: Failure | None
+    finished: bool
+    too_large: bool
+    cut_short: bool
+    moved: bool
+    values: Mapping[ast.AST, Any]
+    stood_in: set[ast.AST]
+
+    def value(self, site: Site) -> Any:
+        found = self.values.get(site.node, MISSING)
+        return MISSING if is_opaque(found) else found
+
+
+@contextmanager
+def _isolated(meter: Meter) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        for adapter in adapters():
+            stack.enter_context(adapter.isolate(meter))
+        yield
+
+
+def _perform(interpreter: Interpreter, act: Callable[[], object]) -> Outcome:
+    failure, finished, too_large, sandbox = None, False, False, interpreter.sandbox
+    with _isolated(sandbox.meter):
+        try:
+            act()
+            finished = True
+        except TooLarge:
+            too_large = True
+        except (Unknowable, OutOfTime):
+            pass
+        except Exception as error:
+            failure = interpreter.failure(error)
+    too_large |= sandbox.left_out_for_size
+    notes = interpreter.cut_short, sandbox.meter.moved
+    return Outcome(failure, finished, too_large, *notes, interpreter.values, interpreter.stood_in)
+
+
+def _scope_of(interpreter: Interpreter, frame: Frame) -> Scope:
+    outer = interpreter.sandbox.globals_for(frame.globals)
+    return outer if frame.variables is frame.globals else outer.child(frame.variables)
+
+
+def rehearse(notebook: Notebook, frames: Sequence[Frame], staging: Staging, deadline: Deadline) -> Outcome:
+    """`frames` are the real ones, and `notebook` may have edits that they never ran."""
+    path: dict[ast.AST, Frame] = {}
+    for frame in frames:
+        place = next(filter(None, map(notebook.carry, frame.site.ancestors())))
+        for site in place.ancestors():
+            path.setdefault(site.node, frame)
+            if site.node is place.scope.node:
+                break
+    interpreter = Interpreter(notebook, Meter(deadline, staging.placement), path)
+    interpreter.uses_live_rounds = staging.live_rounds
+
+    def replay() -> None:
+        scope = interpreter.sandbox.globals_for(frames[0].globals)
+        scope.fallback = frames[0].globals
+        for unit in map(notebook.current, staging.cells):
+            with interpreter.entered(unit):
+                interpreter.run_block(unit.tree.body, scope)
+
+    def resume() -> None:
+        frame = frames[staging.depth]
+        if statement := notebook.carry(frame.site.statement):
+            scope = _scope_of(interpreter, frame)
+            _import_again(interpreter, statement.unit, scope.root)
+            interpreter.resume(_with_insertions(statement), scope)
+
+    return _perform(interpreter, replay if staging.cells else resume)
+
+
+def _import_again(interpreter: Interpreter, unit: Unit, scope: Scope) -> None:
+    """An edit may have added an import above the place where a rehearsal resumes."""
+    with interpreter.entered(unit):
+        interpreter.run_block([line for line in unit.tree.body if isinstance(line, ast.Import | ast.ImportFrom)], scope)
+
+
+def _with_insertions(statement: Site) -> Site:
+    """The first of the new or edited statements that stand right before this one."""
+    blocks = [block for _, block in ast.iter_fields(statement.unit.parents[statement.node]) if isinstance(block, list)]
+    block = next(block for block in blocks if statement.node in block)
+    index = block.index(statement.node)
+    old_lines = {line.strip() for line in statement.unit.original.raw_lines}
+    inserted = statement.unit.parent is not None and len(statement.unit.raw_lines) > len(
+        statement.unit.original.raw_lines
+    )
+    while inserted and index and statement.at(block[index - 1]).text.partition("\n")[0].strip() not in old_lines:
+        index -= 1
+    return statement.at(block[index])
+
+
+def evaluate(notebook: Notebook, frame: Frame, site: Site, placement: Placement, deadline: Deadline) -> Outcome:
+    """One expression, on copies of a frame's variables."""
+    interpreter = Interpreter(notebook, Meter(deadline, placement))
+
+    def act() -> None:
+        assert isinstance(site.node, ast.expr)
+        with interpreter.entered(site.unit):
+            interpreter.expressions.evaluate(site.node, _scope_of(interpreter, frame))
+
+    return _perform(interpreter, act)

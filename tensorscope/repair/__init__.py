@@ -1,0 +1,1 @@
+"""From proposals to fixes: apply, rehearse, rank, and plan the re-run."""

@@ -1,0 +1,28 @@
+"""Writing an edited notebook and its plan as a report's Fix."""
+
+from __future__ import annotations
+
+from tensorscope.repair.diff import diff
+from tensorscope.repair.plan import Plan
+from tensorscope.report import CellEdit, Checked, Fix
+from tensorscope.source.notebook import Notebook
+from tensorscope.wording import listed
+
+
+def changes_a_file(edited: Notebook) -> bool:
+    return any(unit.path for unit in edited.edited)
+
+
+def make_fix(title: str, edited: Notebook, plan: Plan, checked: Checked | None, check: str) -> Fix:
+    order = {run.unit: at for at, run in enumerate(edited.runs)}
+    changed = sorted(edited.edited.items(), key=lambda pair: order.get(pair[0], -1))
+    cells = tuple(
+        CellEdit(old.cell_id or "", "" if old.path else new.raw, old.label, diff(old.raw, new.raw))
+        for old, new in changed
+    )
+    if changes_a_file(edited):
+        files = listed(old.label for old, _ in changed if old.path)
+        return Fix(
+            title, checked, cells, (), check, f"Make this change in {files} yourself, and import it again.", False
+        )
+    return Fix(title, checked, cells, tuple(run.cell_id for run in plan.runs), check, plan.cost, not plan.twice)

@@ -1,0 +1,50 @@
+"""How much of a failing cell had run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from tensorscope.scene import Frame
+from tensorscope.source.effects import effects_of
+from tensorscope.source.site import FUNCTIONS
+
+
+def what_ran(frames: Sequence[Frame]) -> list[ast.AST]:
+    """The parts of the cell that ran before its error, or may have."""
+    ran = _before(frames[0])
+    inside = effects_of(part for frame in frames[1:] for part in _before(frame))
+    if inside.trains or inside.changes or any(not _in_first_round(frame) for frame in frames[1:]):
+        ran.append(frames[0].site.node)
+    return ran
+
+
+def _before(frame: Frame) -> list[ast.AST]:
+    repeated = not _in_first_round(frame)
+    ran: list[ast.AST] = []
+    for site in frame.site.statement.ancestors():
+        if isinstance(site.node, FUNCTIONS) or site.parent is None:
+            break
+        if isinstance(site.node, ast.For | ast.While) and site.node is not frame.site.statement.node:
+            ran = [site.node] if repeated else [*([site.node.target] if isinstance(site.node, ast.For) else []), *ran]
+        ran = [*_split_block(site.parent.node, site.node)[0], *ran]
+    return ran
+
+
+def _split_block(parent: ast.AST, node: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
+    for _, block in ast.iter_fields(parent):
+        if isinstance(block, list) and node in block:
+            return block[: block.index(node)], block[block.index(node) :]
+    return [], []
+
+
+def _in_first_round(frame: Frame) -> bool:
+    """True outside loops, and where a name that every round binds after the failing line does not exist yet."""
+    pending: list[ast.AST] = []
+    for site in frame.site.statement.ancestors():
+        if isinstance(site.node, FUNCTIONS) or site.parent is None:
+            break
+        pending += [line for line in _split_block(site.parent.node, site.node)[1] if isinstance(line, ast.Assign)]
+        if isinstance(site.parent.node, ast.For | ast.While):
+            return any(name not in frame.variables for name in effects_of(pending).binds)
+    return True

@@ -1,0 +1,238 @@
+"""The frozen report and its JSON. Saved notebooks hold it, so fields are added and never changed."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import uuid
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+VERSION = 1
+MIME_TYPE = "application/vnd.tensorscope.report+json"
+
+Role = Literal["operand", "evidence", "scope"]
+Seen = Literal["live", "recomputed", "shape-only", "unknown"]
+Checked = Literal["values", "shapes", "precondition"]
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Location:
+    """A span of a cell or file as the user sees it. Lines count from 1, columns from 0 in code points."""
+
+    label: str
+    cell_id: str | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Source lines, split around the expression that matters."""
+
+    before: str
+    focus: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Exact over every element. All but the counts are over the finite values."""
+
+    min: float | None
+    max: float | None
+    zeros: int
+    nan: int
+    inf: int
+    mean: float | None = None
+    std: float | None = None
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Equal bins from the minimum to the maximum."""
+
+    counts: tuple[int, ...]
+    sampled: bool = False
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """A window on one slice, reduced to `height` by `width` cells.
+
+    `index` has a position for every axis; those of `row_axis` and `column_axis` are not used.
+    `rows` and `columns` are [start, stop). `cells` is base64 of little-endian floats, row by row.
+    """
+
+    row_axis: int | None
+    column_axis: int | None
+    index: tuple[int, ...]
+    rows: tuple[int, int]
+    columns: tuple[int, int]
+    height: int
+    width: int
+    cells: str
+    cell_bytes: Literal[4, 8] = 4
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image-like slice as base64 RGB bytes, row by row."""
+
+    height: int
+    width: int
+    channel_axis: int | None
+    pixels: str
+
+
+@dataclass(frozen=True)
+class Tensor:
+    expr: str
+    shape: tuple[int | None, ...] | None
+    dtype: str | None
+    device: str | None
+    role: Role
+    seen: Seen
+    stats: Stats | None = None
+    summary: str = ""
+    remarks: tuple[str, ...] = ()
+    clashing_axes: tuple[int, ...] = ()
+    made_in: Location | None = None
+    nbytes: int | None = None
+    histogram: Histogram | None = None
+    heatmap: Heatmap | None = None
+    picture: Picture | None = None
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """Bars for the members of a collection; `odd` holds the positions of those that stand out."""
+
+    title: str
+    labels: tuple[str, ...]
+    lengths: tuple[int, ...]
+    odd: tuple[int, ...] = ()
+    kind: Literal["lengths"] = "lengths"
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[str, ...]
+    marked: bool = False
+    location: Location | None = None
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text: a trail, a list of layers or keys or, with `Row.depth`, a tree."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    folded: bool = False
+    kind: Literal["table"] = "table"
+
+
+@dataclass(frozen=True)
+class Series:
+    """A small line plot. A value that is not finite is null in the JSON."""
+
+    title: str
+    steps: tuple[int, ...]
+    values: tuple[float | None, ...]
+    kind: Literal["series"] = "series"
+
+
+Block = Lengths | Table | Series
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    """`changed` holds the [start, stop) code-point ranges of `text` that differ."""
+
+    sign: Literal["-", "+"]
+    line: int
+    text: str
+    changed: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class CellEdit:
+    cell_id: str
+    source: str
+    label: str
+    diff: tuple[DiffLine, ...]
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`check` says what was run. `cost` says what applying does; `safe_to_run` is false if something happens twice."""
+
+    title: str
+    checked: Checked | None
+    edits: tuple[CellEdit, ...]
+    rerun: tuple[str, ...]
+    check: str = ""
+    cost: str = ""
+    safe_to_run: bool = True
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`file_fixes` change an imported file: they are shown, and never applied."""
+
+    rule: str
+    severity: Severity
+    headline: str
+    cause: str
+    fixes: tuple[Fix, ...] = ()
+    file_fixes: tuple[Fix, ...] = ()
+    location: Location | None = None
+    excerpt: Excerpt | None = None
+    evidence: tuple[Block, ...] = ()
+
+
+@dataclass(frozen=True)
+class Note:
+    rule: str
+    text: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """`title` stands in for a headline when there is no finding. `omitted` says what a limit left out."""
+
+    kind: Literal["error", "trace", "values"]
+    title: str
+    tensors: tuple[Tensor, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[Note, ...] = ()
+    evidence: tuple[Block, ...] = ()
+    omitted: tuple[str, ...] = ()
+    cell_id: str | None = None
+    location: Location | None = None
+    excerpt: Excerpt | None = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    version: int = VERSION
+
+    def to_json(self) -> dict[str, Any]:
+        encoded: dict[str, Any] = encode(self)
+        return encoded
+
+
+def encode(value: Any) -> Any:
+    """Strict JSON for a report or any part of one."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str):
+        return value.encode("utf-8", "replace").decode()  # a lone surrogate would break the message
+    if isinstance(value, tuple | list):
+        return [encode(member) for member in value]
+    if dataclasses.is_dataclass(value):
+        return {name: encode(member) for name, member in vars(value).items()}
+    return value

@@ -1,0 +1,47 @@
+"""A rule's answer: the cause, and edits that may mend it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tensorscope.report import Block, Severity
+from tensorscope.scene.operand import Operand
+from tensorscope.source.edits import Edit
+from tensorscope.source.site import Site
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Edits that belong together. They become a fix only after `repair` has tried them.
+
+    `accept` judges what the corrected expression gave, where running is not enough.
+    `reason` is added to the cause if this becomes the first fix.
+    Where no rehearsal is possible the proposal is dropped, unless it has a `precondition` (what the rule
+    itself tested, as in "`padded` has one length") or is `certain` (offered, and marked as not checked).
+    """
+
+    title: str
+    edits: Sequence[Edit]
+    accept: Callable[[Operand], bool] | None = None
+    reason: str = ""
+    precondition: str = ""
+    certain: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """`proposals` are best first. Of several diagnoses, the highest `confidence` is tried first.
+
+    `tensors` are shown beside the operands, and `clashes` marks the axes that conflict.
+    """
+
+    headline: str
+    cause: str
+    proposals: Sequence[Proposal] = ()
+    tensors: Sequence[Operand] = ()
+    clashes: Mapping[Operand, Sequence[int]] = field(default_factory=dict)
+    evidence: Sequence[Block] = ()
+    confidence: int = 50
+    severity: Severity = "error"
+    site: Site | None = None

@@ -1,0 +1,1 @@
+"""Everything that touches IPython: hooks, magics, settings, the comm and the widget."""

@@ -1,0 +1,121 @@
+"""Hooking into a shell, and out of it again."""
+
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
+
+from tensorscope.faults import contained
+from tensorscope.limits import Deadline
+from tensorscope.shell.cell_text import drop_trace_line, trace_options
+from tensorscope.shell.history import History
+from tensorscope.shell.magics import register_magics, unregister_magics
+from tensorscope.shell.publisher import Publisher
+from tensorscope.shell.settings import Tensorscope
+
+if TYPE_CHECKING:
+    from tensorscope.analysis import Analysis
+
+_ATTRIBUTE = "_tensorscope"
+
+
+@dataclass
+class _Running:
+    info: ExecutionInfo
+    started: float
+    earlier_error: BaseException | None
+    traced: bool
+
+
+class Extension:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.settings = Tensorscope(parent=shell)
+        self.history = History(shell)
+        self.publisher = Publisher(shell)
+        self._running: list[_Running] = []
+
+    def attach(self) -> None:
+        self.shell.events.register("pre_run_cell", self._before_cell)
+        self.shell.events.register("post_run_cell", self._after_cell)
+        self.shell.input_transformers_cleanup.append(drop_trace_line)
+        self.shell.configurables.append(self.settings)  # type: ignore[arg-type]
+        register_magics(self)
+
+    def detach(self) -> None:
+        self.shell.events.unregister("pre_run_cell", self._before_cell)
+        self.shell.events.unregister("post_run_cell", self._after_cell)
+        self.shell.input_transformers_cleanup.remove(drop_trace_line)
+        self.shell.configurables.remove(self.settings)  # type: ignore[arg-type]
+        unregister_magics(self)
+        self.publisher.close()
+
+    def _before_cell(self, info: ExecutionInfo) -> None:
+        traced = trace_options(info.raw_cell or "") is not None
+        self._running.append(_Running(info, time.perf_counter(), _last_error(), traced))
+
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        # This hook also fires without the first one: for the cell that loads us, and for an empty cell.
+        if not self._running or (result and all(run.info is not result.info for run in self._running)):
+            return
+        running = self._running.pop()
+        while result and running.info is not result.info:
+            running = self._running.pop()
+        if result and not self._running:
+            try:
+                with contained("the report"):
+                    self._finish(running, result)
+            except KeyboardInterrupt:
+                return
+
+    def _finish(self, running: _Running, result: ExecutionResult) -> None:
+        # `%run`, `%%capture` and `with Output():` show an error and still succeed.
+        error = result.error_in_exec or (_last_error() if _last_error() is not running.earlier_error else None)
+        self.history.forget(_deleted_cells(self.shell))
+        cell_id, seconds = getattr(running.info, "cell_id", None), time.perf_counter() - running.started
+        self.history.record(cell_id, running.info.raw_cell or "", result.execution_count, seconds, not result.success)
+        if result.error_before_exec is None and (analysis := self._analyse(running, error)):
+            self.publisher.publish(analysis)
+
+    def _analyse(self, running: _Running, error: BaseException | None) -> Analysis | None:
+        if error is not None and (self.settings.enabled or running.traced):
+            from tensorscope.diagnose import diagnose_error
+
+            deadline = Deadline(self.settings.time_limit)
+            return diagnose_error(error, self.history.notebook(), deadline, frozenset(self.settings.ignore))
+        if running.traced:
+            from tensorscope.trace import diagnose_trace
+
+            return diagnose_trace(self.history.notebook(), self.shell.user_ns, Deadline(self.settings.time_limit))
+        return None
+
+
+def _last_error() -> BaseException | None:
+    return getattr(sys, "last_value", None)
+
+
+def _deleted_cells(shell: Any) -> list[str]:
+    """JupyterLab lists them with each request."""
+    request = getattr(shell, "parent_header", None) or {}
+    return list(request.get("metadata", {}).get("deletedCells") or [])
+
+
+def extension_of(shell: InteractiveShell | None) -> Extension | None:
+    return getattr(shell, _ATTRIBUTE, None)
+
+
+def load(shell: InteractiveShell) -> None:
+    if extension_of(shell) is None:
+        extension = Extension(shell)
+        extension.attach()
+        setattr(shell, _ATTRIBUTE, extension)
+
+
+def unload(shell: InteractiveShell) -> None:
+    if extension := extension_of(shell):
+        extension.detach()
+        delattr(shell, _ATTRIBUTE)

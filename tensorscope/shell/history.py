@@ -1,0 +1,37 @@
+"""The latest run of each cell, in the order they ran."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from tensorscope import limits
+from tensorscope.shell.cell_text import to_python
+from tensorscope.source.notebook import Notebook, Run
+
+
+class History:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self._runs: dict[str, Run] = {}
+        earlier = list(enumerate(shell.history_manager.input_hist_raw if shell.history_manager else []))
+        for number, raw in earlier[1:][-limits.REMEMBERED_CELLS :]:
+            self.record(None, raw, number)
+
+    def record(
+        self, cell_id: str | None, raw: str, number: int | None, seconds: float = 0, failed: bool = False
+    ) -> None:
+        """A cell without an id, as in a terminal or before loading, is known by its text."""
+        by_text = f"text-{hash(raw.strip()) & 0xFFFFFFFFFFFF:x}"
+        for key in (by_text, cell_id or by_text):
+            self._runs.pop(key, None)
+        self._runs[cell_id or by_text] = Run(cell_id or by_text, raw, number, to_python, seconds, failed)
+        if len(self._runs) > limits.REMEMBERED_CELLS:
+            del self._runs[next(iter(self._runs))]
+
+    def forget(self, cell_ids: Iterable[str]) -> None:
+        for cell_id in cell_ids:
+            self._runs.pop(cell_id, None)
+
+    def notebook(self) -> Notebook:
+        return Notebook(tuple(self._runs.values()))

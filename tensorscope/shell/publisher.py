@@ -1,0 +1,78 @@
+"""Showing a report, and keeping the latest ones for the front end's questions."""
+
+from __future__ import annotations
+
+import collections
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from tensorscope.faults import contained
+
+if TYPE_CHECKING:
+    from tensorscope.analysis import Analysis
+    from tensorscope.report import Report
+
+COMM_TARGET = "tensorscope"
+LAB_FLAG = "_tensorscope_in_lab"
+"""The lab extension sets this attribute of the shell. It draws reports itself, so no widget is sent."""
+
+_KEPT_REPORTS = 50
+_OPEN_WIDGETS = 8
+
+
+class Publisher:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.analyses: dict[str, Analysis] = {}
+        self._widgets: collections.OrderedDict[str, Any] = collections.OrderedDict()
+        self._comms = getattr(getattr(shell, "kernel", None), "comm_manager", None)
+        if self._comms:
+            self._comms.register_target(COMM_TARGET, self._open_comm)
+
+    @property
+    def latest(self) -> Analysis | None:
+        return next(reversed(self.analyses.values()), None)
+
+    def publish(self, analysis: Analysis) -> None:
+        from tensorscope.render.html import to_html
+        from tensorscope.render.text import to_text
+        from tensorscope.report import MIME_TYPE
+
+        report = analysis.report
+        self.analyses[report.id] = analysis
+        if len(self.analyses) > _KEPT_REPORTS:
+            del self.analyses[next(iter(self.analyses))]
+        bundle: dict[str, Any] = {MIME_TYPE: report.to_json(), "text/plain": report.title}
+        for mime_type, render in (("text/plain", to_text), ("text/html", to_html)):
+            with contained(mime_type):
+                bundle[mime_type] = render(report)
+        if self._comms and not getattr(self.shell, LAB_FLAG, False):
+            with contained("the widget"):
+                bundle.update(self._widget_view(report, bundle[MIME_TYPE]))
+        self.shell.display_pub.publish(bundle, metadata={})
+
+    def answer(self, request: Any) -> dict[str, Any]:
+        from tensorscope.shell.requests import answer
+
+        return answer(self.analyses, request)
+
+    def close(self) -> None:
+        while self._widgets:
+            self._widgets.popitem()[1].close()
+        self.analyses.clear()
+        if self._comms:
+            self._comms.unregister_target(COMM_TARGET, self._open_comm)
+
+    def _widget_view(self, report: Report, encoded: dict[str, Any]) -> dict[str, Any]:
+        from tensorscope.shell.widget import ReportWidget
+
+        # Each widget holds a comm and a copy of the script, so only a few stay open.
+        key = report.cell_id or report.id
+        if key in self._widgets or len(self._widgets) >= _OPEN_WIDGETS:
+            self._widgets.pop(key if key in self._widgets else next(iter(self._widgets))).close()
+        widget = self._widgets[key] = ReportWidget(encoded, self.answer)
+        return widget.view()
+
+    def _open_comm(self, comm: Any, _opening: Any) -> None:
+        comm.on_msg(lambda message: comm.send(self.answer(message["content"]["data"])))

@@ -1,0 +1,63 @@
+"""From a bytecode instruction to the expression that it belongs to."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+from types import CodeType
+from typing import Literal
+
+from tensorscope.source.site import COMPREHENSIONS, Site
+from tensorscope.source.unit import Unit
+
+Use = Literal["evaluate", "test", "iterate"]
+"""What was being done with the expression: working it out, testing its truth, or looping over it."""
+
+_BOOKKEEPING = ("CACHE", "COPY", "EXTENDED_ARG", "NOP", "TO_BOOL")
+
+
+@functools.lru_cache(maxsize=64)
+def _instructions(code: CodeType, _filename: str) -> list[dis.Instruction]:
+    return list(dis.get_instructions(code))
+
+
+def locate(unit: Unit, code: CodeType, offset: int) -> tuple[Site, Use] | None:
+    """What the instruction at `offset` was doing."""
+    done = [step for step in _instructions(code, code.co_filename) if step.offset <= offset]
+    if not done:
+        return None
+    name = done[-1].opname
+    if "JUMP" in name or name in ("TO_BOOL", "UNARY_NOT"):
+        producer = next((step for step in reversed(done[:-1]) if step.opname not in _BOOKKEEPING), done[-1])
+        nodes = _nodes_at(unit, producer)
+        return (Site(unit, nodes[-1]), "test") if nodes else None
+    nodes = _nodes_at(unit, done[-1])
+    if not nodes:
+        return None
+    if name.startswith("FORMAT_"):
+        # Python 3.11 gives every field of an f-string the position of the whole string.
+        fields = [node for node in nodes if isinstance(node, ast.FormattedValue)]
+        fields.sort(key=lambda node: (node.value.lineno, node.value.col_offset))
+        earlier = sum(step.opname == name and step.positions == done[-1].positions for step in done[:-1])
+        return Site(unit, fields[earlier] if earlier < len(fields) else nodes[0]), "evaluate"
+    node = nodes[-1]
+    if name in ("FOR_ITER", "GET_ITER"):
+        looped = node.iter if isinstance(node, ast.For) else node
+        return Site(unit, node.generators[0].iter if isinstance(node, COMPREHENSIONS) else looped), "iterate"
+    return Site(unit, node), "evaluate"
+
+
+def _nodes_at(unit: Unit, step: dis.Instruction) -> list[ast.expr | ast.stmt]:
+    """Nodes that end with the instruction and start last without starting after it, outermost first.
+
+    The start is not exact: a method call that spans lines is placed at its name.
+    """
+    place = step.positions
+    if place is None or place.lineno is None or place.col_offset is None:
+        return []
+    start, end = (place.lineno, place.col_offset), (place.end_lineno, place.end_col_offset)
+    ending = [node for node in unit.nodes if (node.end_lineno, node.end_col_offset) == end]
+    starts = [(node.lineno, node.col_offset) for node in ending]
+    latest = max((begin for begin in starts if begin <= start), default=None)
+    return [node for node, begin in zip(ending, starts, strict=True) if begin == latest]

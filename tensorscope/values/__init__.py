@@ -1,0 +1,1 @@
+"""Statistics and heatmap reduction, written once for every framework."""

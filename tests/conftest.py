@@ -1,0 +1,18 @@
+import os
+
+os.environ.setdefault("TENSORSCOPE_RAISE", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import pytest
+
+from tests.support.notebook import Notebook
+
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch):
+    """A real IPython shell in this process, with tensorscope loaded."""
+    monkeypatch.chdir(tmp_path)
+    with Notebook() as opened:
+        yield opened
