@@ -1,0 +1,85 @@
+/** The link to one kernel: loading the Python side, and asking it about reports. */
+import { Kernel } from '@jupyterlab/services';
+import { Replies } from '../replies';
+
+const COMM_TARGET = 'tensorscope';
+const BUSY_PATIENCE_MS = 1500;
+export const NO_KERNEL = 'This notebook has no running kernel. Start one, and run the cell again.';
+const UNKNOWN_REPORT = 'The running kernel does not know this report. Run the cell again for a fresh one.';
+
+// The distribution is looked up first, because an unrelated package has the same import name.
+const LOAD = `    __import__("importlib.metadata").metadata.distribution("jupyter-tensorscope")
+    get_ipython().extension_manager.load_extension("tensorscope")
+`;
+
+const links = new WeakMap<Kernel.IKernelConnection, KernelLink>();
+
+export function linkTo(kernel: Kernel.IKernelConnection): KernelLink {
+  const link = links.get(kernel) ?? new KernelLink(kernel);
+  links.set(kernel, link);
+  return link;
+}
+
+class KernelLink {
+  private readonly replies = new Replies();
+  private comm: Kernel.IComm | null = null;
+  private greeting: string | null = null;
+
+  constructor(private readonly kernel: Kernel.IKernelConnection) {
+    kernel.statusChanged.connect((_, status) => {
+      if (['restarting', 'autorestarting', 'dead'].includes(status)) {
+        this.reset();
+      }
+    });
+    kernel.connectionStatusChanged.connect((_, status) => status === 'connecting' && this.reset());
+    kernel.disposed.connect(() => this.reset());
+  }
+
+  /** Tells the kernel that no widget is needed and, with `load`, loads the extension. Once for each start. */
+  greet(load: boolean): void {
+    const code = `try:\n    get_ipython()._tensorscope_in_lab = True\n${load ? LOAD : ''}except Exception:\n    pass`;
+    if (this.greeting !== code && this.kernel.status !== 'dead') {
+      this.greeting = code;
+      this.kernel
+        .requestExecute({ code, silent: true, store_history: false, stop_on_error: false })
+        .done.catch(() => undefined);
+    }
+  }
+
+  request<T>(content: object): Promise<T> {
+    if (this.kernel.status === 'dead' || this.kernel.isDisposed) {
+      return Promise.reject(new Error(NO_KERNEL));
+    }
+    const { id, reply } = this.replies.expect<T>(id => {
+      const sent = this.openComm().send({ ...content, id });
+      // The kernel has dealt with the message. Without the extension, it says nothing.
+      const giveUp = (): void => this.replies.refuse(id, UNKNOWN_REPORT);
+      sent.done.then(giveUp, giveUp);
+    });
+    if (this.kernel.status === 'busy') {
+      setTimeout(
+        () => this.replies.refuse(id, 'The kernel is busy. Try again when it has finished.'),
+        BUSY_PATIENCE_MS
+      );
+    }
+    return reply;
+  }
+
+  private openComm(): Kernel.IComm {
+    if (!this.comm || this.comm.isDisposed) {
+      const comm = this.kernel.createComm(COMM_TARGET);
+      // Over a subshell, messages get lost, and would be answered while the user's code runs.
+      Object.assign(comm, { commsOverSubshells: 'disabled' });
+      comm.onMsg = message => this.replies.receive(message.content.data);
+      comm.onClose = () => this.replies.refuseAll(UNKNOWN_REPORT);
+      comm.open();
+      this.comm = comm;
+    }
+    return this.comm;
+  }
+
+  private reset(): void {
+    this.comm = this.greeting = null;
+    this.replies.refuseAll(UNKNOWN_REPORT);
+  }
+}

@@ -1,0 +1,89 @@
+/** The evidence blocks. One of a kind from a later release is named, not drawn. */
+import { Block, Lengths, Series, Table } from '../protocol';
+import { Context, element, folded, locationLink, prose, svg, table, withAttributes } from './dom';
+import { numberText } from './format';
+
+const PLOT = { width: 260, height: 64 };
+
+export function renderBlocks(blocks: Block[], context: Context): HTMLElement[] {
+  const plots = blocks.filter(block => block.kind === 'series').map(block => titled(block.title, renderSeries(block)));
+  const others = blocks.filter(block => block.kind !== 'series').map(block => renderBlock(block, context));
+  return plots.length ? [element('div', 'figures', ...plots), ...others] : others;
+}
+
+function renderBlock(block: Lengths | Table, context: Context): HTMLElement {
+  switch (block.kind) {
+    case 'lengths':
+      return titled(block.title, renderLengths(block));
+    case 'table':
+      return block.folded
+        ? folded(block.title, () => [renderTable(block, context)])
+        : titled(block.title, renderTable(block, context));
+    default:
+      return element('p', 'muted', 'A newer tensorscope can show more evidence here.');
+  }
+}
+
+function titled(title: string, content: HTMLElement): HTMLElement {
+  return element('figure', 'block', element('figcaption', '', ...prose(title)), content);
+}
+
+function renderLengths(block: Lengths): HTMLElement {
+  const longest = Math.max(1, ...block.lengths);
+  const rows = block.lengths.flatMap((length, position) => {
+    const odd = block.odd.includes(position);
+    const bar = element('span', odd ? 'bar odd' : 'bar');
+    bar.style.width = `${(70 * Math.max(length, 0)) / longest}%`;
+    const size = element('span', odd ? 'marked-text' : '', String(length), odd && ' ◀');
+    return [element('code', '', block.labels[position] ?? ''), element('span', 'bar-row', bar, size)];
+  });
+  return element('div', 'lengths', ...rows);
+}
+
+function renderTable(block: Table, context: Context): HTMLElement {
+  const located = block.rows.some(row => row.location);
+  const rows = block.rows.map(row => {
+    const cells = row.cells.map(text => element('td', '', ...prose(text)));
+    if (row.marked) {
+      cells[0]?.prepend(withAttributes(element('span', 'pointer', '▶'), { role: 'img', 'aria-label': 'look here:' }));
+    }
+    cells[0]?.style.setProperty('--tscope-depth', String(row.depth));
+    return element(
+      'tr',
+      row.marked ? 'marked' : '',
+      ...cells,
+      located && element('td', '', locationLink(row.location, context))
+    );
+  });
+  const scroller = element('div', 'rows', table(located ? [...block.columns, 'where'] : block.columns, rows));
+  return withAttributes(scroller, { tabindex: 0, role: 'group', 'aria-label': block.title });
+}
+
+function renderSeries(block: Series): HTMLElement {
+  const finite = block.values.filter(value => value !== null);
+  const [low, high] = [Math.min(...finite), Math.max(...finite)];
+  const [first, last] = [block.steps[0] ?? 0, block.steps.at(-1) ?? 0];
+  const x = (position: number): number =>
+    3 + ((PLOT.width - 6) * ((block.steps[position] ?? 0) - first)) / (last - first || 1);
+  const y = (value: number): number =>
+    PLOT.height - 3 - (PLOT.height - 6) * (high > low ? (value - low) / (high - low) : 0.5);
+  const strokes = block.values.map((value, position) => {
+    const joined = typeof block.values[position - 1] === 'number';
+    return value === null ? '' : `${joined ? 'L' : 'M'}${x(position)} ${y(value)}h0.01`;
+  });
+  const gap = block.values.indexOf(null);
+  const course = finite.length ? `${numberText(finite[0] ?? 0)} → ${numberText(finite.at(-1) ?? 0)}, ` : '';
+  const caption = `${course}steps ${first} to ${last}${gap < 0 ? '' : `; not finite at step ${block.steps[gap]}`}`;
+  const plot = svg(
+    'svg',
+    { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: 'img', 'aria-label': caption },
+    svg('path', { d: strokes.join(''), class: 'tscope-curve' }),
+    ...(gap < 0 ? [] : [svg('path', { d: `M${x(gap)} 0V${PLOT.height}`, class: 'tscope-gap' })])
+  );
+  const scale = element(
+    'div',
+    'scale',
+    ...(finite.length ? [high, low] : []).map(value => element('span', '', numberText(value)))
+  );
+  return element('div', 'series', scale, plot, element('div', 'muted small', caption));
+}
