@@ -9,13 +9,15 @@ from dataclasses import replace
 from tensorscope.analysis import Analysis
 from tensorscope.capture.frames import failure_of
 from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, scene_of
+from tensorscope.capture.workers import failure_in_process
 from tensorscope.describe import TensorList
 from tensorscope.faults import contained
 from tensorscope.limits import Deadline
+from tensorscope.provenance import layer_table, origin_table
 from tensorscope.repair.choose import Choice, Repairer
-from tensorscope.report import Finding, Report
+from tensorscope.report import Block, Finding, Report
 from tensorscope.rules import all_rules
-from tensorscope.scene import Diagnosis, Operand, Scene
+from tensorscope.scene import Diagnosis, Failure, Operand, Scene
 from tensorscope.source.notebook import Notebook
 from tensorscope.wording import counted, shortened
 
@@ -29,16 +31,18 @@ def diagnose_error(
     failure = failure_of(error, notebook) if could_be_about_tensors(error) else None
     if failure is None:
         return None
-    scene = scene_of(failure, notebook, deadline)
+    in_process = failure_in_process(failure, notebook, deadline)
+    scene = scene_of(in_process or failure, notebook, deadline, "recomputed" if in_process else "live")
     diagnoses = [(rule, diagnosis) for rule, diagnosis in explain(scene) if rule not in ignored]
     if not diagnoses and not is_about_tensors(scene):
         return None
     findings: tuple[Finding, ...] = ()
     chosen = None
     if diagnoses:
-        rule, chosen, choices = _best(scene, notebook, deadline, diagnoses)
+        rule, chosen, choices = _best(failure, scene, notebook, deadline, diagnoses)
         findings = (finding_of(rule, replace(chosen, site=chosen.site or scene.site), choices),)
     tensors = _tensors(scene, chosen)
+    evidence = _provenance(scene, chosen, notebook, deadline, has_fix=any(finding.fixes for finding in findings))
     omitted = [f"{counted(tensors.left_out, 'more tensor')} not listed."] if tensors.left_out else []
     if deadline.left <= 0:
         omitted.append(
@@ -49,6 +53,7 @@ def diagnose_error(
         f"{scene.site.code} raised {scene.error_name}: {shortened(scene.message.strip().partition(chr(10))[0], 200)}",
         tuple(tensors.entries),
         findings,
+        evidence=evidence,
         omitted=tuple(omitted),
         cell_id=notebook.runs[-1].cell_id,
         location=scene.site.location,
@@ -85,11 +90,11 @@ def finding_of(rule: str, diagnosis: Diagnosis, choices: list[Choice]) -> Findin
 
 
 def _best(
-    scene: Scene, notebook: Notebook, deadline: Deadline, diagnoses: list[tuple[str, Diagnosis]]
+    failure: Failure, scene: Scene, notebook: Notebook, deadline: Deadline, diagnoses: list[tuple[str, Diagnosis]]
 ) -> tuple[str, Diagnosis, list[Choice]]:
     """The first diagnosis with a fix that holds. One that offers none on purpose is not passed over."""
     with contained("repair"):
-        repairer = Repairer(scene, notebook, deadline, explain)
+        repairer = Repairer(failure, scene.probe, notebook, deadline, explain)
         for rule, diagnosis in diagnoses:
             if not diagnosis.proposals:
                 break
@@ -110,6 +115,19 @@ def _tensors(scene: Scene, diagnosis: Diagnosis | None) -> TensorList:
         for operand in _nearby(scene):
             tensors.add(operand, "scope")
     return tensors
+
+
+def _provenance(
+    scene: Scene, diagnosis: Diagnosis | None, notebook: Notebook, deadline: Deadline, has_fix: bool
+) -> tuple[Block, ...]:
+    tables = []
+    with contained("the shapes through the model"):
+        tables.append(layer_table(scene, notebook, deadline))
+    with contained("the origins"):
+        candidates = [*(diagnosis.clashes if diagnosis else ()), *scene.operation.operands, *scene.call.operands]
+        written = {operand.site: operand for operand in candidates if operand.site and operand.plain is None}
+        tables.append(origin_table(scene, list(written.values()), folded=has_fix))
+    return tuple(filter(None, tables))
 
 
 def _nearby(scene: Scene) -> list[Operand]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from tensorscope import limits
 from tensorscope.frameworks import adapter_for, facts_of
 from tensorscope.frameworks.adapter import Placement
-from tensorscope.introspect import MISSING, is_a, library_name, short_name
+from tensorscope.introspect import MISSING, instance_dict, is_a, library_name, short_name
 from tensorscope.rehearsal import stage
 from tensorscope.rehearsal.lookup import children_of, look_up
 from tensorscope.rehearsal.opaque import UNKNOWN, holds_opaque, is_opaque
@@ -105,7 +105,16 @@ class RehearsingProbe:
             made = self.origins.part(whole, path)
             if made and self.callee_name(made) == wanted:
                 return made
-        return None
+        # Layers that are collected in a loop have no path in the source: look for the one call that can have made it.
+        calls = [call for unit in self.notebook.cells for call in Site(unit, unit.tree).find(ast.Call)]
+        alike = [call for call in calls if call.called == short_name(layer) and self._could_have_made(call, layer)]
+        return alike[0] if len(alike) == 1 else None
+
+    def _could_have_made(self, call: Site, layer: Any) -> bool:
+        assert isinstance(call.node, ast.Call)
+        settings = [value[0] if type(value) is tuple and value else value for value in instance_dict(layer).values()]
+        given = [self.look_up(call.at(argument)) for argument in call.node.args]
+        return {size for size in given if type(size) is int} <= {size for size in settings if type(size) is int}
 
     def stats(self, operand: Operand) -> Stats | None:
         from tensorscope.values.statistics import statistics

@@ -15,6 +15,7 @@ from tensorscope.introspect import MISSING
 from tensorscope.limits import Deadline, OutOfTime
 from tensorscope.rehearsal.interpreter import Interpreter
 from tensorscope.rehearsal.opaque import is_opaque
+from tensorscope.rehearsal.sandbox import Sandbox
 from tensorscope.rehearsal.scope import Scope
 from tensorscope.scene import Failure, Frame
 from tensorscope.source.notebook import Notebook
@@ -129,12 +130,21 @@ def _with_insertions(statement: Site) -> Site:
     return statement.at(block[index])
 
 
-def evaluate(notebook: Notebook, frame: Frame, site: Site, placement: Placement, deadline: Deadline) -> Outcome:
+def evaluate(
+    notebook: Notebook,
+    frame: Frame,
+    site: Site,
+    placement: Placement,
+    deadline: Deadline,
+    prepare: Callable[[Sandbox], None] | None = None,
+) -> Outcome:
     """One expression, on copies of a frame's variables."""
     interpreter = Interpreter(notebook, Meter(deadline, placement))
 
     def act() -> None:
         assert isinstance(site.node, ast.expr)
+        if prepare:
+            prepare(interpreter.sandbox)
         with interpreter.entered(site.unit):
             interpreter.expressions.evaluate(site.node, _scope_of(interpreter, frame))
 

@@ -49,9 +49,7 @@ class Checker:
 
     def reproduces(self, staging: Staging) -> bool:
         again = self.control(staging).failure
-        if again is None or again.error_name != self.failure.error_name:
-            return False
-        return any(frame.site.statement == self.failure.site.statement for frame in again.frames)
+        return again is not None and again.repeats(self.failure)
 
     def trial(self, edited: Notebook, plan: Plan) -> Trial | None:
         """None if no rehearsal can tell whether the edit works."""

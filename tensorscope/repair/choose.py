@@ -16,7 +16,7 @@ from tensorscope.repair.fix import changes_a_file, make_fix
 from tensorscope.repair.plan import Plan, Planner
 from tensorscope.repair.progress import what_ran
 from tensorscope.report import Checked, Fix
-from tensorscope.scene import Diagnosis, Operand, Probe, Proposal, Scene
+from tensorscope.scene import Diagnosis, Failure, Operand, Probe, Proposal, Scene
 from tensorscope.source.notebook import Notebook
 from tensorscope.wording import code, number_text
 
@@ -63,10 +63,12 @@ def is_model(probe: Probe) -> Callable[[str], bool]:
 class Repairer:
     """`explain` runs the rules, on the failure that a rehearsal meets after the first one is mended."""
 
-    def __init__(self, scene: Scene, notebook: Notebook, deadline: Deadline, explain: Explain) -> None:
-        self.scene, self.notebook, self.deadline, self.explain = scene, notebook, deadline, explain
-        self.planner = Planner(notebook, what_ran(scene.failure.frames), is_model(scene.probe))
-        self.checker = Checker(notebook, scene.failure, placement_for(scene.failure), deadline)
+    def __init__(
+        self, failure: Failure, probe: Probe, notebook: Notebook, deadline: Deadline, explain: Explain
+    ) -> None:
+        self.probe, self.notebook, self.deadline, self.explain = probe, notebook, deadline, explain
+        self.planner = Planner(notebook, what_ran(failure.frames), is_model(probe))
+        self.checker = Checker(notebook, failure, placement_for(failure), deadline)
 
     def choose(self, rule: str, proposals: Sequence[Proposal]) -> list[Choice]:
         """The proposals that hold, best first."""
@@ -93,7 +95,7 @@ class Repairer:
         attempt = self._follow(rule, _Attempt(edited, plan, trial))
         if attempt is None:
             return None
-        result = self.scene.probe.describe(attempt.trial.result, "the result", None, "recomputed")
+        result = self.probe.describe(attempt.trial.result, "the result", None, "recomputed")
         if proposal.accept and not (result.known and proposal.accept(result)):
             return None
         fix = make_fix(proposal.title, attempt.edited, attempt.plan, *_verdict(attempt, result))
@@ -130,7 +132,7 @@ class Repairer:
         place = edited.carry(before.site)
         if after and after.site == place and after.message == before.message:
             return None
-        result = self.scene.probe.describe(trial.outcome.value(place), "the result") if place else None
+        result = self.probe.describe(trial.outcome.value(place), "the result") if place else None
         if proposal.accept and not (result and result.known and proposal.accept(result)):
             return None
         grade = attempt.grade if same_mistake else Grade.NEEDS_OTHER_FIXES

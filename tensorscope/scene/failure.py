@@ -53,6 +53,11 @@ class Failure:
     def error_name(self) -> str:
         return short_name(self.error)
 
+    def repeats(self, other: Failure) -> bool:
+        """Whether this is the same kind of error, passing through the statement at which `other` was raised."""
+        same_place = any(frame.site.statement == other.site.statement for frame in self.frames)
+        return same_place and self.error_name == other.error_name
+
     @property
     def message(self) -> str:
         """The error's text, unless making it would run the user's `__str__` or `__repr__`."""

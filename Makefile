@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# For this environment only: installing tensorscope never chooses a user's torch.
+TORCH := torch==2.13.0
+BUILT_FROM := pyproject.toml hatch_build.py labextension/package-lock.json \
+	$(shell find labextension/src labextension/style labextension/schema -type f)
+
+.PHONY: demo test lint docs bench mutations test-matrix
+
+demo: .venv/demo.installed
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) demo_notebooks/tour.ipynb
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	cd labextension && npm run --silent check
+
+docs: .venv/test.installed
+	$(BIN)/python -m tests.support.catalogue > docs/rules.md
+
+mutations: .venv/test.installed
+	$(BIN)/python -m benchmarks.mutations
+
+bench: .venv/test.installed
+	$(BIN)/pip install --quiet treescope lovely-tensors tensor-sensor
+	$(BIN)/python -m benchmarks
+
+test-matrix: .venv/test.installed
+	$(BIN)/python -m tests.matrix
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: $(BUILT_FROM) | $(BIN)/python
+	$(BIN)/pip install --quiet $(TORCH) --editable ".[$*]"
+	touch $@
