@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -59,6 +59,18 @@ class LayerCall(NamedTuple):
     keywords: Mapping[str, Any]
 
 
+class Part(NamedTuple):
+    """`path` is the code that follows the owner's name, such as `.weight` or `['conv1']`.
+
+    `remark` is one short phrase, which may hold `code`. `marked` draws the eye to the part's row.
+    """
+
+    path: str
+    value: Any
+    remark: str = ""
+    marked: bool = False
+
+
 def signatures(*rows: tuple[str, str, str]) -> dict[str, Signature]:
     """Rows of (kind, names, parameters). Names and parameters are separated by spaces."""
     return {name: Signature(kind, tuple(params.split())) for kind, names, params in rows for name in names.split()}
@@ -91,6 +103,13 @@ class Adapter:
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
         """A tensor's values, sharing its memory where possible. None if they cannot be read."""
+        return None
+
+    def parts(self, value: Any) -> Iterable[Part] | None:
+        """What `show` lists inside one of this library's objects. None if `value` is not such an object.
+
+        A part's value may be a tensor, a list or dict, another object with parts, or None for a remark alone.
+        """
         return None
 
     def allows(self, thing: Any) -> bool:
