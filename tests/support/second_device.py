@@ -29,6 +29,9 @@ class DeviceTensor(torch.Tensor):
     def __repr__(self):
         return f"{{self.held!r}} on {{HERE}}"
 
+    def tolist(self):
+        return self.held.tolist()
+
     @classmethod
     def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
         kwargs = dict(kwargs or {{}})
@@ -44,6 +47,10 @@ class DeviceTensor(torch.Tensor):
         result = func(*plain, **named)
         if func._schema.is_mutable and func._schema.name.endswith("_"):
             return args[0]
+        if func.overloadpacket is aten._pack_padded_sequence:
+            if type(args[1]) is cls:
+                raise RuntimeError(f"'lengths' argument should be a 1D CPU int64 tensor, but got 1D {{HERE}} tensor")
+            return cls(result[0]), result[1]
         if leaves_device:
             return result
         return tree_map(lambda leaf: cls(leaf) if isinstance(leaf, torch.Tensor) else leaf, result)
