@@ -2,10 +2,36 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tensorscope.scene import Operand, Scene
+from tensorscope.source.site import Site
+
+
+class Reduced(NamedTuple):
+    """A call such as `x.sum(dim=1)`: its `input`, where its `axes` are written, and their values."""
+
+    call: Site
+    input: Site
+    axes: Site
+    removed: tuple[int, ...]
+
+
+def reduced_axes(scene: Scene, call: Site) -> Reduced | None:
+    is_method = call.receiver is not None and not scene.origins.is_module(call.receiver)
+    position = (0 if is_method else 1) + (call.called == "norm")
+    given = call.receiver if is_method else call.argument(0)
+    axes = call.argument(position, "dim") or call.argument(None, "axis")
+    removed = axes and scene.probe.evaluate(axes).plain
+    removed = (removed,) if type(removed) is int else removed
+    return Reduced(call, given, axes, removed) if given and axes and type(removed) is tuple else None
+
+
+def is_in_place(scene: Scene) -> bool:
+    return isinstance(scene.site.node, ast.AugAssign) or scene.operation.name.endswith("_")
 
 
 def clashing_axes(first: Sequence[int], second: Sequence[int]) -> list[int]:
@@ -17,7 +43,7 @@ def clashing_axes(first: Sequence[int], second: Sequence[int]) -> list[int]:
 def clashing_pair(scene: Scene) -> tuple[Operand, Operand] | None:
     """Two operands of an element-wise operation that cannot be broadcast, the one with fewer elements first."""
     operation = scene.operation
-    if operation.kind not in ("elementwise", "masked_fill", "expand"):
+    if operation.kind not in ("elementwise", "masked_fill", "expand") or not scene.says("size", "shape", "broadcast"):
         return None
     for pair in itertools.combinations(operation.tensors, 2):
         if clashing_axes(pair[0].shape, pair[1].shape):

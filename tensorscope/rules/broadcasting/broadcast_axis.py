@@ -2,14 +2,15 @@
 
 Broadcasting matches axes from the right, so a per-row mask, a per-channel mean or a sum without
 `keepdim` meets the last axis and not its own. The fix inserts axes of size 1. When the operand fits
-in several places, the code that made it decides; if nothing does, no fix is offered.
+in several places, the code that made it decides, and a mask before a softmax goes on the keys.
+If nothing decides, no fix is offered.
 """
 
 from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.broadcasting._alignment import clashing_axes, clashing_pair, placements
+from tensorscope.rules.broadcasting._alignment import clashing_axes, clashing_pair, placements, reduced_axes
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -36,7 +37,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{large.code} has its {size} on axis {listed(places, last='and on axis')}."
     )
     reduction = _reduction(scene, small, large)
-    chosen = _choose(fits, small, large, reduction)
+    chosen = _key_axes(scene, fits, small, large) or _choose(fits, small, large, reduction)
     if chosen is None:
         cause += " Nothing in the code says which is meant; index it with `None` on the axes that it lacks."
     return Diagnosis(
@@ -52,15 +53,22 @@ def _reduction(scene: Scene, small: Operand, large: Operand) -> tuple[Site, tupl
     for call in small.trail:
         if call.called not in _REDUCTIONS:
             continue
-        is_method = call.receiver is not None and not scene.origins.is_module(call.receiver)
-        position = None if call.called == "norm" else 0 if is_method else 1
-        axes = call.argument(position, "dim") or call.argument(None, "axis")
-        removed = axes and scene.probe.evaluate(axes).plain
-        removed = (removed,) if isinstance(removed, int) else removed
-        if not isinstance(removed, tuple) or len(removed) != large.ndim - small.ndim:
+        found = reduced_axes(scene, call)
+        removed = found.removed if found else ()
+        if len(removed) != large.ndim - small.ndim:
             return None
         return call, tuple(sorted(set(range(large.ndim)) - {axis % large.ndim for axis in removed}))
     return None
+
+
+def _key_axes(scene: Scene, fits: list[tuple[int, ...]], small: Operand, large: Operand) -> tuple[int, ...] | None:
+    """A mask on attention scores hides keys, which lie on the axis that the softmax runs over: the last."""
+    is_mask = scene.operation.kind == "masked_fill" or small.dtype == "bool" or "mask" in small.expr.lower()
+    softmaxes = [call for call in scene.site.scope.find(ast.Call) if "softmax" in (call.called or "").lower()]
+    if not is_mask or large.ndim < 3 or not any(call.end >= scene.site.end for call in softmaxes):
+        return None
+    axes = (0, *range(large.ndim - small.ndim + 1, large.ndim))
+    return axes if small.ndim > 1 and axes in fits else None
 
 
 def _choose(

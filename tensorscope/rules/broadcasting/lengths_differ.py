@@ -1,0 +1,83 @@
+"""Two operands differ in length along one axis.
+
+The report names the slice, difference or convolution that changed a length. Two cases have a fix: `x[1:] - x`
+gets the matching `x[:-1]`, and a table of positions or a causal mask that was made for the longest sequence is cut
+to the input's length. Otherwise cutting could hide lost samples, and no fix is offered.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.broadcasting._alignment import clashing_axes, clashing_pair
+from tensorscope.rules.scalars._uses import words
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+_TABLE_WORDS = {"pe", "pos", "position", "positions", "positional", "tril", "triu", "causal"}
+_SHORTENERS = ("diff", "convolve", "unfold", "histogram", "conv1d", "conv2d", "dropna", "unique")
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    pair = clashing_pair(scene)
+    if pair is None:
+        return None
+    axes = clashing_axes(pair[0].shape, pair[1].shape)
+    short, long = sorted(pair, key=lambda operand: operand.shape[axes[0]])
+    sizes = {(short.shape[axis], long.shape[axis]) for axis in axes}
+    (few, many), *others = sizes
+    if others:
+        return None
+    cause = f"{short.code} has shape {short.shape_text} and {long.code} has shape {long.shape_text}."
+    if table := _cut_table(short, long, axes):
+        cause += f" {long.code} is made for up to {many} positions, and this input has {few}."
+        proposals = [table]
+    elif _is_table(short):
+        cause += f" {short.code} covers only {few} positions: make it longer, or cut the input."
+        proposals = []
+    elif many - few <= 2 and short.ndim == long.ndim and (step := next(filter(_shortens, short.trail[:6]), None)):
+        cause += f" {step.code} in {step.where} gives fewer values than it is given; the other side must match it."
+        proposals = _other_end(short, long)
+    else:
+        return None
+    return Diagnosis(
+        f"{short.code} has length {few} where {long.code} has {many}",
+        cause,
+        proposals,
+        clashes={short: axes, long: axes},
+        confidence=48,
+    )
+
+
+def _is_table(operand: Operand) -> bool:
+    return any(words(site.callee.text if site.callee else site.text) & _TABLE_WORDS for site in operand.trail[:3])
+
+
+def _cut_table(short: Operand, table: Operand, axes: list[int]) -> Proposal | None:
+    site = table.site
+    if site and isinstance(site.node, ast.Compare):
+        site = site.at(site.node.left)
+    stored = site is not None and isinstance(site.node, ast.Name | ast.Attribute)
+    if not (stored and short.site and _is_table(table)) or _is_table(short) or axes == [-1]:
+        return None
+    length = f"{edits.atom(short.site)}.shape[{axes[-1] % short.ndim}]"
+    index = [f":{length}" if axis in axes else ":" for axis in range(-table.ndim, max(axes) + 1)]
+    return Proposal(f"Cut {table.code} to the length of {short.code}", [table.rewrite("index", site, index=index)])
+
+
+def _shortens(site: Site) -> bool:
+    if isinstance(site.node, ast.Subscript):
+        return any(isinstance(part, ast.Slice) and (part.lower or part.upper) for part in ast.walk(site.node.slice))
+    return site.called in _SHORTENERS
+
+
+def _other_end(short: Operand, long: Operand) -> list[Proposal]:
+    """For neighbours within one tensor."""
+    cut = short.site
+    if not (cut and isinstance(cut.node, ast.Subscript) and cut.at(cut.node.value).text == long.expr):
+        return []
+    *leading, last = ast.unparse(cut.node.slice).strip("()").split(", ")
+    opposite = {"1:": ":-1", ":-1": "1:"}.get(last)
+    title = f"Drop the other end of {long.code}"
+    return [Proposal(title, [long.rewrite("index", index=[*leading, opposite])])] if opposite else []

@@ -1,0 +1,52 @@
+"""The number of lengths differs from the number of sequences that `pack_padded_sequence` sees.
+
+When the other leading axis has the right size, the batch and time axes are taken for each other, and the fix
+sets `batch_first`, also where the same function unpacks the result.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.packing._packing import Packing
+from tensorscope.scene import Diagnosis, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.wording import counted
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    packing = Packing.of(scene)
+    if packing is None or packing.sizes is None or not packing.values:
+        return None
+    (count, steps), given, padded = packing.sizes, len(packing.values), packing.padded
+    if count == given:
+        return None
+    axis = int(not packing.batch_first)
+    cause = (
+        f"With `batch_first={packing.batch_first}`, packing takes axis {axis} of {padded.code} {padded.shape_text} "
+        "for the batch."
+    )
+    proposals = []
+    if steps == given and max(packing.values) <= count:
+        cause += f" The {given} sequences are on axis {1 - axis}."
+        proposals = [Proposal(f"Pack with `batch_first={not packing.batch_first}`", _flipped(scene, packing))]
+    else:
+        cause += " The lengths must come from the same batch as the data."
+    return Diagnosis(
+        f"{packing.lengths.code} has {counted(given, 'length')}, but {padded.code} is read as "
+        f"{counted(count, 'sequence')}",
+        cause,
+        proposals,
+        clashes={padded: [axis], packing.lengths: [0]},
+        confidence=72,
+    )
+
+
+def _flipped(scene: Scene, packing: Packing) -> list[edits.Edit]:
+    wanted = str(not packing.batch_first)
+    changes = [edits.set_argument(scene.site, 2, "batch_first", wanted)]
+    for call in scene.site.scope.find(ast.Call):
+        unpacks = call.called == "pad_packed_sequence" and call.start > scene.site.start
+        if unpacks and not packing.batch_first and not call.argument(1, "batch_first"):
+            changes.append(edits.set_argument(call, 1, "batch_first", wanted))
+    return changes

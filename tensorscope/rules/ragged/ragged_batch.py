@@ -1,0 +1,141 @@
+"""A data loader's default collate function meets samples of different sizes.
+
+The report names the samples by their index in the dataset, also when the loader has workers. If the notebook has
+a collate function that the loader was not given, the fix passes it. `Resize(n)`, which keeps the aspect ratio,
+becomes `Resize((n, n))`. Sequences get a collate function that pads them. For anything else, such as images
+that need a size to be chosen, no fix is offered.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tensorscope.introspect import is_a, short_name, stored_attribute
+from tensorscope.rules.ragged._members import Ragged, size_of
+from tensorscope.rules.ragged._padding import pad_call, padding_value
+from tensorscope.rules.scalars._uses import everywhere, words
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import TORCH
+from tensorscope.source.site import Site
+
+_COLLATE_WORDS = {"collate", "collator", "batchify"}
+_NEW_FUNCTION = "pad_batch"
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    frames = [frame for frame in scene.failure.library_frames if frame.module == "torch.utils.data._utils.collate"]
+    if not frames or "batch" not in frames[0].variables:
+        return None
+    samples = scene.probe.describe(frames[0].variables["batch"], "samples").members
+    fetch = scene.library_frame("fetch")
+    indices = fetch and scene.probe.describe(fetch.variables.get("possibly_batched_index"), "").plain
+    numbers = indices if type(indices) is tuple and len(indices) == len(samples) else range(len(samples))
+    fields = list(_ragged_fields(samples, ()))
+    if not fields:
+        return None
+    path, members = fields[0]
+    field = "".join(f"[{key!r}]" for key in path)
+    named = [
+        scene.probe.describe(member.value, f"dataset[{number}]{field}", None, member.seen)
+        for number, member in zip(numbers, members, strict=True)
+    ]
+    ragged = Ragged(named, [member.code for member in named])
+    dataset = f"`{short_name(stored_attribute(fetch.variables['self'], 'dataset'))}`" if fetch else "the dataset"
+    dataset = "the dataset" if dataset in ("`list`", "`Subset`") else dataset
+    loader = _loader(scene)
+    proposals = [*_unused_functions(scene, loader), *_square_resize(scene, ragged)] if loader else []
+    if loader and not proposals and len(fields) == 1 and path in ((), (0,)):
+        proposals = _padding_function(scene, loader, ragged, len(samples[0].members) if path else 0)
+    cause = f"{ragged.description} The loader stacks the samples of a batch, so all must be the same size."
+    return Diagnosis(
+        f"Samples of {dataset} have different {ragged.noun} and cannot form a batch",
+        cause if proposals else f"{cause} {_advice(ragged)}",
+        proposals,
+        ragged.examples,
+        evidence=[ragged.evidence],
+        confidence=70,
+    )
+
+
+def _ragged_fields(
+    samples: list[Operand], path: tuple[object, ...]
+) -> Iterator[tuple[tuple[object, ...], list[Operand]]]:
+    """The parts of a sample whose sizes differ across the batch, each with the keys that lead to it."""
+    if len(set(map(size_of, samples))) > 1:
+        yield path, samples
+    elif samples and len(path) < 3 and len({len(sample.members) for sample in samples}) == 1:
+        first = samples[0]
+        keys = dict.keys(first.value) if is_a(first.value, dict) else range(len(first.members))
+        for position, key in enumerate(list(keys)[:20]):
+            if type(key) in (str, int):
+                yield from _ragged_fields([sample.members[position] for sample in samples], (*path, key))
+
+
+def _loader(scene: Scene) -> Site | None:
+    """The call that made the loader, unless it has a collate function already."""
+    names = (name for operand in scene.call.operands if operand.site for name in operand.site.find(ast.Name))
+    steps = (step for name in names for step in [*name.ancestors(), *scene.origins.trail(name)])
+    made = next((step for step in steps if step.called == "DataLoader"), None)
+    return None if made is None or made.argument(None, "collate_fn") else made
+
+
+def _unused_functions(scene: Scene, loader: Site) -> Iterator[Proposal]:
+    for function in everywhere(scene, ast.FunctionDef):
+        assert isinstance(function.node, ast.FunctionDef)
+        name, given = function.node.name, function.node.args
+        if len(given.args) - len(given.defaults) != 1 or not isinstance(
+            function.parent and function.parent.node, ast.Module
+        ):
+            continue
+        pads = any("pad" in words(call.called or "") for call in function.find(ast.Call))
+        if words(name) & _COLLATE_WORDS or (pads and words(f"{name} {given.args[0].arg}") & {"batch", "samples"}):
+            yield Proposal(
+                f"Give the loader `collate_fn={name}`",
+                [edits.set_argument(loader, None, "collate_fn", name)],
+                reason=f"`{name}` is defined in {function.where}, but this loader was not given it.",
+            )
+
+
+def _square_resize(scene: Scene, ragged: Ragged) -> Iterator[Proposal]:
+    if any(len(size) != 3 for size in ragged.sizes) or 0 in ragged.axes:
+        return
+    for call in everywhere(scene, ast.Call):
+        given = call.argument(0, "size") if call.called == "Resize" else None
+        side = given and scene.probe.evaluate(given).plain
+        if given and type(side) is int and all(min(size[1:]) == side for size in ragged.sizes):
+            yield Proposal(
+                f"Resize every image to {side} by {side}",
+                [edits.replace(given, f"({given.text}, {given.text})")],
+                reason=f"{call.code} in {call.where} sets only the shorter side, and keeps the aspect ratio.",
+                certain=True,
+            )
+
+
+def _padding_function(scene: Scene, loader: Site, ragged: Ragged, field_count: int) -> list[Proposal]:
+    is_sequence = all(member.framework == "torch" and member.ndim <= 2 for member in ragged.members)
+    value = padding_value(scene, ragged) if is_sequence and _NEW_FUNCTION not in scene.probe.variables() else None
+    if value is None:
+        return []
+    body = [f"return {pad_call('samples', value)}"]
+    if field_count:
+        body = [
+            "sequences, *others = zip(*samples)",
+            f"padded = {pad_call('sequences', value)}",
+            f"return padded, *map({TORCH}.utils.data.default_collate, others)",
+        ]
+    function = "\n    ".join([f"def {_NEW_FUNCTION}(samples):", *body])
+    changes = [edits.insert_before(loader, function), edits.set_argument(loader, None, "collate_fn", _NEW_FUNCTION)]
+    reason = f"A collate function can fill the shorter ones with `{value}`."
+    return [Proposal("Pad each batch to its longest sample", changes, reason=reason)]
+
+
+def _advice(ragged: Ragged) -> str:
+    if ragged.axes == [0] and all(len(size) == 3 and size[0] in (1, 3, 4) for size in ragged.sizes):
+        return 'They differ in their number of channels: load every image in one mode, as with `.convert("RGB")`.'
+    if ragged.axes and all(len(size) == 3 for size in ragged.sizes):
+        return "Resize or crop them to one size in the dataset."
+    return (
+        "Make them one size in the dataset, or give the loader a `collate_fn` that pads them or keeps them in a list."
+    )

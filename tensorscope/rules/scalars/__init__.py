@@ -1,0 +1,1 @@
+"""Many values where one is needed."""
