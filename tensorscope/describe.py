@@ -1,19 +1,61 @@
-"""From operands to the tensor entries of a report."""
+"""From operands and values to the tensor entries of a report."""
 
 from __future__ import annotations
 
 import collections
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tensorscope import limits
 from tensorscope.faults import contained
-from tensorscope.report import Location, Role, Tensor
-from tensorscope.scene import Operand
+from tensorscope.frameworks import adapter_for
+from tensorscope.report import Location, Role, Seen, Tensor
+from tensorscope.scene import Facts, Operand
 from tensorscope.wording import counted, shortened
 
-_WITH_HEATMAPS = 4
+ELEMENTS_READ = 500_000_000
+"""For all the tensors of one report together."""
+
+HEATMAPS = 4
+_ELEMENTS_READ_NEARBY = 5_000_000
 _SHAPES_PER_COLLECTION = 6
+
+
+@dataclass
+class Reader:
+    """Describes tensors, and keeps count of how many more elements one report may read."""
+
+    left: int = ELEMENTS_READ
+
+    def entry(self, name: str, value: Any, facts: Facts, role: Role, seen: Seen, pictured: bool) -> Tensor:
+        shape = tuple(size if size >= 0 else None for size in facts.shape)
+        entry = Tensor(shortened(name, 120), shape, facts.dtype, facts.device, role, seen, nbytes=facts.nbytes)
+        if seen == "shape-only":
+            return replace(entry, summary="values not known")
+        with contained("reading values"):
+            return self._read(entry, value, facts, pictured)
+        return replace(entry, summary="values not read")
+
+    def _read(self, entry: Tensor, value: Any, facts: Facts, pictured: bool) -> Tensor:
+        from tensorscope.values.entry import with_values
+        from tensorscope.values.source import Dense, Unreadable
+
+        adapter = adapter_for(facts.framework)
+        try:
+            if adapter is None:
+                raise Unreadable("values not read")
+            values = adapter.values(value)
+        except Unreadable as reason:
+            return replace(entry, summary=str(reason))
+        if isinstance(values, Dense) and values.cost < values.size and entry.nbytes:
+            entry = replace(entry, nbytes=entry.nbytes // values.size * values.cost)
+        if entry.role == "scope" and values.cost > _ELEMENTS_READ_NEARBY:
+            return replace(entry, summary="values not read: large, and not part of the error")
+        if values.cost > self.left:
+            return replace(entry, summary=f"values not read: a report reads at most {ELEMENTS_READ:,} elements")
+        self.left -= values.cost
+        return with_values(entry, values, pictured)
 
 
 @dataclass
@@ -23,6 +65,7 @@ class TensorList:
     entries: list[Tensor] = field(default_factory=list)
     operands: list[Operand] = field(default_factory=list)
     left_out: int = 0
+    _reader: Reader = field(default_factory=Reader)
 
     def add(self, operand: Operand, role: Role, clashes: Sequence[int] = ()) -> None:
         for shown, remark in _tensors_in(operand, role):
@@ -31,12 +74,18 @@ class TensorList:
             if len(self.entries) >= limits.TENSORS_LISTED:
                 self.left_out += 1
                 continue
-            pictured = role != "scope" and sum(entry.heatmap is not None for entry in self.entries) < _WITH_HEATMAPS
-            entry = _entry(shown, role, pictured)
+            entry = self._entry(shown, role)
             remarks = (remark, *entry.remarks) if remark else entry.remarks
             axes = tuple(axis % shown.ndim for axis in clashes if shown.ndim)
             self.entries.append(replace(entry, clashing_axes=axes, remarks=remarks, made_in=_made_in(operand)))
             self.operands.append(shown)
+
+    def _entry(self, operand: Operand, role: Role) -> Tensor:
+        if operand.facts is None:
+            name = shortened(operand.expr, 120)
+            return Tensor(name, None, None, None, role, "unknown", summary="unknown: getting it would run your code")
+        pictured = role != "scope" and sum(entry.heatmap is not None for entry in self.entries) < HEATMAPS
+        return self._reader.entry(operand.expr, operand.value, operand.facts, role, operand.seen, pictured)
 
 
 def _tensors_in(operand: Operand, role: Role, depth: int = 0) -> Iterator[tuple[Operand, str]]:
@@ -60,20 +109,3 @@ def _made_in(operand: Operand) -> Location | None:
         bound = operand.site and operand.probe.origins.binding(operand.site)
         return (bound.value or bound.target).location if bound else None
     return None
-
-
-def _entry(operand: Operand, role: Role, pictured: bool) -> Tensor:
-    name = shortened(operand.expr, 120)
-    if operand.facts is None:
-        return Tensor(name, None, None, None, role, "unknown", summary="unknown: getting it would run your code")
-    shape = tuple(size if size >= 0 else None for size in operand.shape)
-    entry = Tensor(name, shape, operand.dtype, operand.device, role, operand.seen, nbytes=operand.facts.nbytes)
-    with contained("reading values"):
-        from tensorscope.values.heatmap import heatmap
-        from tensorscope.values.statistics import histogram, summary
-
-        array, stats = operand.array, operand.stats
-        if array is not None and stats is not None:
-            entry = replace(entry, stats=stats, summary=summary(stats, operand.size), histogram=histogram(array, stats))
-            return replace(entry, heatmap=heatmap(array) if pictured else None)
-    return replace(entry, summary="values not read")

@@ -14,6 +14,8 @@ from tensorscope.scene import Facts, LibraryFrame
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from tensorscope.values.source import Values
+
 Placement = Literal["cpu", "own", "meta"]
 """Where a rehearsal puts its copies: on the CPU, on their own device, or nowhere (shapes only)."""
 
@@ -36,6 +38,8 @@ class Meter:
     operations: int = 0
     backward_passes: int = 0
     moved: bool = False
+    admit: Callable[[Any], Any] = lambda value: value
+    """The rehearsal's copy of a value that is held inside another. Set by the sandbox."""
 
     def copy(self, nbytes: int) -> None:
         if self.copied_bytes + nbytes > limits.COPIED_BYTES:
@@ -82,6 +86,9 @@ class Adapter:
     libraries: tuple[str, ...] = ()
     """The top-level packages it speaks for. The first is the `framework` of its tensors."""
 
+    about_tensors = True
+    """False where most of a library's errors are about other things. Those get a report only if a rule knows them."""
+
     operations: Mapping[str, Signature] = {}
     """By function, method or layer class name. A method's receiver is its first parameter."""
 
@@ -104,6 +111,12 @@ class Adapter:
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
         """A tensor's values, sharing its memory where possible. None if they cannot be read."""
         return None
+
+    def values(self, value: Any) -> Values:
+        """What the statistics read. Raises Unreadable. Worth overriding for values that should stay on a device."""
+        from tensorscope.values.source import from_array
+
+        return from_array(self.to_numpy(value))
 
     def parts(self, value: Any) -> Iterable[Part] | None:
         """What `show` lists inside one of this library's objects. None if `value` is not such an object.

@@ -7,12 +7,11 @@ from typing import Any
 
 from tensorscope.analysis import Analysis
 from tensorscope.faults import contained
+from tensorscope.render.markdown import to_markdown
+from tensorscope.report import encode
+from tensorscope.shell.refusal import Refusal
 
 Request = Mapping[str, Any]
-
-
-class Refusal(Exception):
-    """Its text is shown to the user."""
 
 
 def answer(analyses: Mapping[str, Analysis], request: Any) -> dict[str, Any]:
@@ -61,4 +60,20 @@ def _trace(analysis: Analysis, _: Request) -> dict[str, Any]:
     return {"cells": [{"id": cell, "before": before, "after": after}]}
 
 
-_ACTIONS: dict[str, Callable[[Analysis, Request], Any]] = {"fix": _fix, "trace": _trace}
+def _slice(analysis: Analysis, request: Request) -> dict[str, Any]:
+    from tensorscope.shell.slices import slice_of
+
+    position = request.get("tensor")
+    return slice_of(pick(analysis.report.tensors, position), pick(analysis.values, position)(), request)
+
+
+def _markdown(analysis: Analysis, _: Request) -> Any:
+    return encode(to_markdown(analysis.report))
+
+
+_ACTIONS: dict[str, Callable[[Analysis, Request], Any]] = {
+    "fix": _fix,
+    "trace": _trace,
+    "slice": _slice,
+    "markdown": _markdown,
+}

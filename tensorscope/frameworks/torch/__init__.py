@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from tensorscope.frameworks.adapter import Adapter, LayerCall, Meter
-from tensorscope.frameworks.torch import allowed, isolation, tensors, vocabulary
+from tensorscope.frameworks.adapter import Adapter, LayerCall, Meter, Part
+from tensorscope.frameworks.torch import allowed, isolation, parts, tensors, values, vocabulary
 from tensorscope.frameworks.torch.stand_ins import STAND_INS
 from tensorscope.introspect import instance_dict, is_a
 from tensorscope.scene import Facts, LibraryFrame
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from tensorscope.values.source import Values
 
 
 class TorchAdapter(Adapter):
@@ -30,6 +32,12 @@ class TorchAdapter(Adapter):
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
         return tensors.to_numpy(value)
+
+    def values(self, value: Any) -> Values:
+        return values.values(value)
+
+    def parts(self, value: Any) -> Iterable[Part] | None:
+        return parts.parts(value)
 
     def allows(self, thing: Any) -> bool:
         return allowed.allows(thing)

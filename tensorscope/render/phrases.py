@@ -1,0 +1,136 @@
+"""The wording that every renderer shares. Backticks mark code, as in the report itself."""
+
+from __future__ import annotations
+
+from tensorscope.report import DiffLine, Finding, Fix, Lengths, Report, Row, Series, Table, Tensor
+from tensorscope.wording import number_text, shape_text
+
+_SPARKS = "▁▂▃▄▅▆▇█"
+_LONGEST_BAR = 24
+_LONGEST_SPARKLINE = 48
+
+
+def prose(text: str) -> list[tuple[str, bool]]:
+    """Pieces of text, and whether each is code. A backtick without a partner stays as it is."""
+    pieces = text.split("`")
+    if len(pieces) % 2 == 0:
+        pieces[-2:] = ["`".join(pieces[-2:])]
+    return [(piece, position % 2 == 1) for position, piece in enumerate(pieces) if piece]
+
+
+def as_code(text: str) -> str:
+    return f"`{text.replace('`', chr(39))}`" if text else ""
+
+
+def bytes_text(count: int | None) -> str:
+    if count is None:
+        return ""
+    power = min(4, (len(str(count)) - 1) // 3)
+    return f"{number_text(count / 1000**power)} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def name_of(tensor: Tensor) -> str:
+    """A name is source text, or a phrase such as "the input of `net[2]`"."""
+    name = tensor.expr if tensor.expr.startswith("the ") else as_code(tensor.expr)
+    return f"{name} ({tensor.seen})" if tensor.seen in ("recomputed", "shape-only") else name
+
+
+def shape_of(tensor: Tensor) -> str:
+    return "unknown" if tensor.shape is None else shape_text(tensor.shape)
+
+
+def details_of(tensor: Tensor) -> list[str]:
+    stats = tensor.stats
+    if stats and stats.mean is not None and stats.std:
+        return [f"mean {number_text(stats.mean)}, std {number_text(stats.std)}", *tensor.remarks]
+    return list(tensor.remarks)
+
+
+def tensor_table(report: Report, nearby: bool) -> Table:
+    """The tensors that matter, or those that are merely in scope."""
+    tensors = [tensor for tensor in report.tensors if (tensor.role == "scope") == nearby]
+    columns = {
+        "tensor": [name_of(tensor) for tensor in tensors],
+        "shape": [shape_of(tensor) for tensor in tensors],
+        "dtype": [tensor.dtype or "" for tensor in tensors],
+        "device": [tensor.device or "" for tensor in tensors],
+        "memory": [bytes_text(tensor.nbytes) if report.kind == "values" else "" for tensor in tensors],
+        "made in": [tensor.made_in.label if tensor.made_in else "" for tensor in tensors],
+        "values": ["; ".join(filter(None, [tensor.summary, *details_of(tensor)])) for tensor in tensors],
+    }
+    used = {title: cells for title, cells in columns.items() if any(cells)}
+    rows = tuple(Row(cells) for cells in zip(*used.values(), strict=True))
+    return Table("Other tensors in scope" if nearby else "", tuple(used), rows, folded=nearby)
+
+
+def as_table(block: Lengths | Table | Series) -> Table:
+    """Any block as rows of text, with each row's location as one more cell."""
+    if isinstance(block, Lengths):
+        longest = max(1, *block.lengths, 1)
+        bars = (f"{'█' * -(-_LONGEST_BAR * max(length, 0) // longest)} {length}".strip() for length in block.lengths)
+        pairs = enumerate(zip(block.labels, bars, strict=False))
+        return Table(block.title, (), tuple(Row((as_code(label), bar), at in block.odd) for at, (label, bar) in pairs))
+    if isinstance(block, Series):
+        return Table(block.title, (), (Row((_sparkline(block), course_of(block))),))
+    if not any(row.location for row in block.rows):
+        return block
+    rows = (
+        Row((*row.cells, row.location.label if row.location else ""), row.marked, depth=row.depth) for row in block.rows
+    )
+    return Table(block.title, (*block.columns, "where"), tuple(rows), block.folded)
+
+
+def finite_values(series: Series) -> list[float | None]:
+    return [value if value is not None and value - value == 0 else None for value in series.values]
+
+
+def course_of(series: Series) -> str:
+    values = finite_values(series)
+    known = [value for value in values if value is not None]
+    course = f"{number_text(known[0])} → {number_text(known[-1])}, " if known else ""
+    steps = f"steps {series.steps[0]} to {series.steps[-1]}" if series.steps else "no steps"
+    gap = f"; not finite at step {series.steps[values.index(None)]}" if None in values else ""
+    return course + steps + gap
+
+
+def heights(series: Series) -> list[float | None]:
+    """Each value as a share of the range, from 0 to 1."""
+    values = finite_values(series)
+    halves = [value / 2 for value in values if value is not None]
+    low, span = min(halves, default=0), max(halves, default=0) - min(halves, default=0)
+    return [None if value is None else (value / 2 - low) / span if span else 0.5 for value in values]
+
+
+def _sparkline(series: Series) -> str:
+    shares = heights(series)
+    step = max(1, -(-len(shares) // _LONGEST_SPARKLINE))
+    groups = (shares[start : start + step] for start in range(0, len(shares), step))
+    return "".join("×" if None in group else _SPARKS[round(7 * (group[0] or 0))] for group in groups)
+
+
+def fixes_of(finding: Finding) -> list[tuple[str, Fix]]:
+    """Each with its label."""
+    fixes = (*finding.fixes, *finding.file_fixes)
+    return [("Or" if position else "Fix", fix) for position, fix in enumerate(fixes)]
+
+
+def verdict_of(fix: Fix) -> str:
+    return f"{fix.check or ('Checked.' if fix.checked else 'Not checked.')} {fix.cost}".strip()
+
+
+def diffs_of(fix: Fix) -> list[tuple[str, list[DiffLine]]]:
+    """For each edit its place, and its lines without the indentation that they share."""
+    diffs = []
+    for edit in fix.edits:
+        margin = min((len(line.text) - len(line.text.lstrip()) for line in edit.diff if line.text.strip()), default=0)
+        lines = [
+            DiffLine(
+                line.sign,
+                line.line,
+                line.text[margin:],
+                tuple((max(0, start - margin), max(0, stop - margin)) for start, stop in line.changed),
+            )
+            for line in edit.diff
+        ]
+        diffs.append((f"{edit.label}, line {lines[0].line}" if lines else edit.label, lines))
+    return diffs

@@ -1,0 +1,20 @@
+import base64
+
+import numpy as np
+
+from tensorscope.describe import Reader
+from tensorscope.frameworks import facts_of
+
+
+def entry_of(value):
+    return Reader().entry("x", value, facts_of(value), "operand", "live", pictured=True)
+
+
+def cells_of(heatmap):
+    fields = heatmap if isinstance(heatmap, dict) else vars(heatmap)
+    cells = np.frombuffer(base64.b64decode(fields["cells"]), f"<f{fields['cell_bytes']}")
+    return cells.reshape(fields["height"], fields["width"])
+
+
+def pixels_of(picture):
+    return np.frombuffer(base64.b64decode(picture.pixels), np.uint8).reshape(picture.height, picture.width, 3)
