@@ -2,9 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tensorscope.api import Handle
 
 __version__ = "0.1.0"
+__all__ = ["last", "show"]
+
+
+def show(value: Any, name: str | None = None) -> Handle:
+    """Report on a tensor, array, DataFrame or model, or on any nesting of lists, dicts and dataclasses of them.
+
+    `name` is what the report calls it: by default, a global variable of the caller that holds it.
+    """
+    from tensorscope.shell import showing
+
+    variables = list(sys._getframe(1).f_globals.items())
+    holders = (key for key, held in variables if held is value and type(key) is str and key[:1] != "_")
+    return showing.show(value, next(holders, "value") if name is None else str(name))
+
+
+def last() -> Handle | None:
+    """The latest report, with `to_frame()`, `plot()` and `to_markdown()`. None before the first."""
+    from tensorscope.shell import showing
+
+    return showing.last()
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -12,10 +12,8 @@ from tensorscope.faults import contained
 from tensorscope.frameworks import adapter_for
 from tensorscope.report import Location, Role, Seen, Tensor
 from tensorscope.scene import Facts, Operand
+from tensorscope.values import ELEMENTS_READ
 from tensorscope.wording import counted, shortened
-
-ELEMENTS_READ = 500_000_000
-"""For all the tensors of one report together."""
 
 HEATMAPS = 4
 _ELEMENTS_READ_NEARBY = 5_000_000

@@ -1,12 +1,145 @@
-"""A report for viewers that run no scripts."""
+"""A report for viewers that run no scripts.
+
+Styles are inline, as viewers drop style sheets, and colours are translucent, so they suit light and dark pages.
+"""
 
 from __future__ import annotations
 
-import html
+from collections.abc import Iterable, Iterator
+from html import escape
 
-from tensorscope.render.text import to_text
-from tensorscope.report import Report
+from tensorscope.render import phrases
+from tensorscope.report import Block, DiffLine, Excerpt, Finding, Fix, Location, Report, Row, Series, Table
+
+_TONES = {"error": "#e5484d", "warning": "#e09b00", "calm": "#4c8dda"}
+_SIGNS = {"-": "#e5484d", "+": "#2da44e"}
+_MUTED = "opacity:.75;font-size:12px"
+_CODE = "margin:0;padding:2px 8px;white-space:pre-wrap;color:inherit;font-size:12px"
+_CELL = "text-align:left;vertical-align:top;padding:2px 6px"
 
 
 def to_html(report: Report) -> str:
-    return f"<pre>{html.escape(to_text(report))}</pre>"
+    tone = report.findings[0].severity if report.findings else "error" if report.kind == "error" else "calm"
+    style = f"border-left:3px solid {_TONES[tone]};padding:2px 12px;font:13px/1.5 system-ui,sans-serif;text-align:left"
+    sections = "".join(f'<div style="margin:8px 0">{section}</div>' for section in _sections(report) if section)
+    # The classes keep MathJax away from dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{sections}</div>'
+
+
+def _sections(report: Report) -> Iterator[str]:
+    if not report.findings:
+        yield _heading(report.title, report.location)
+        yield _excerpt(report.excerpt)
+    for finding in report.findings:
+        yield from _finding(finding)
+    yield _block(phrases.tensor_table(report, nearby=False))
+    yield _heatmaps(report)
+    yield from (f"Note: {_prose(note.text)}{_place(note.location)}" for note in report.notes)
+    yield from map(_block, (*report.evidence, phrases.tensor_table(report, nearby=True)))
+    yield from (_muted(_prose(text)) for text in report.omitted)
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield _heading(f"{'Warning: ' if finding.severity == 'warning' else ''}{finding.headline}", finding.location)
+    yield _prose(finding.cause)
+    yield _excerpt(finding.excerpt)
+    fixes = [_fix(label, fix) for label, fix in phrases.fixes_of(finding)]
+    yield from fixes[:1]
+    yield _folded(f"Other fixes ({len(fixes) - 1})", "".join(fixes[1:])) if fixes[1:] else ""
+    yield from map(_block, finding.evidence)
+
+
+def _heading(text: str, location: Location | None) -> str:
+    return f'<strong style="font-size:14px">{_prose(text)}</strong>{_place(location)}'
+
+
+def _fix(label: str, fix: Fix) -> str:
+    diffs = "".join(
+        f"<div>{_muted(escape(place))}</div>{''.join(map(_diff_line, lines))}" for place, lines in phrases.diffs_of(fix)
+    )
+    body = f"<strong>{label}: {_prose(fix.title)}</strong>{diffs}{_muted(_prose(phrases.verdict_of(fix)))}"
+    return f'<div style="border:1px solid #8885;border-radius:4px;padding:6px 10px;margin:4px 0">{body}</div>'
+
+
+def _diff_line(line: DiffLine) -> str:
+    colour, pieces, done = _SIGNS[line.sign], [], 0
+    for start, stop in line.changed:
+        changed = escape(line.text[max(start, done) : stop])
+        pieces += [escape(line.text[done:start]), f'<b style="background:{colour}44">{changed}</b>']
+        done = max(done, stop)
+    return f'<pre style="{_CODE};background:{colour}1c">{line.sign} {"".join(pieces)}{escape(line.text[done:])}</pre>'
+
+
+def _excerpt(excerpt: Excerpt | None) -> str:
+    if excerpt is None:
+        return ""
+    focus = f'<u style="text-decoration:underline wavy {_TONES["error"]}">{escape(excerpt.focus)}</u>'
+    return f'<pre style="{_CODE};background:#8881">{escape(excerpt.before)}{focus}{escape(excerpt.after)}</pre>'
+
+
+def _heatmaps(report: Report) -> str:
+    figures = []
+    for tensor in report.tensors:
+        if tensor.heatmap and tensor.stats:
+            from tensorscope.render.html_heatmap import heatmap_html  # which needs NumPy
+
+            figures.append(heatmap_html(tensor, tensor.heatmap, tensor.stats, _prose(phrases.expr_of(tensor))))
+    return f'<div style="display:flex;flex-wrap:wrap;gap:12px 28px">{"".join(figures)}</div>' if figures else ""
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Series):
+        return f"<div>{_prose(block.title)}</div>{_curve(block)}<div>{_muted(phrases.course_of(block))}</div>"
+    table = phrases.as_table(block)
+    if not table.rows:
+        return ""
+    if table.folded:
+        return _folded(table.title, _table(table))
+    return f"<div>{_prose(table.title)}</div>{_table(table)}"
+
+
+def _table(table: Table) -> str:
+    head = "".join(f'<th style="{_CELL};{_MUTED}">{_prose(title)}</th>' for title in table.columns)
+    rows = f"<tr>{head}</tr>{''.join(map(_row, table.rows))}"
+    return f'<div style="overflow-x:auto"><table style="border-collapse:collapse;margin:0">{rows}</table></div>'
+
+
+def _row(row: Row) -> str:
+    first, *others = [_prose(cell) for cell in row.cells] or [""]
+    cells = _cells([f"{'&emsp;' * row.depth}{'▶ ' if row.marked else ''}{first}", *others])
+    return f'<tr style="background:{_TONES["error"]}22">{cells}</tr>' if row.marked else f"<tr>{cells}</tr>"
+
+
+def _cells(contents: Iterable[str]) -> str:
+    # Short cells, such as shapes, are hard to read once wrapped.
+    return "".join(f'<td style="{_CELL}{";white-space:nowrap" * (len(cell) < 32)}">{cell}</td>' for cell in contents)
+
+
+def _curve(series: Series) -> str:
+    first, last = min(series.steps, default=0), max(series.steps, default=0)
+    path, gap, pen = [], "", "M"
+    for step, share in zip(series.steps, phrases.heights(series), strict=False):
+        x = 3 + 254 * (step - first) / (last - first or 1)
+        if share is None:
+            gap, pen = gap or f'<path d="M{x:.0f} 0V64" stroke="{_TONES["error"]}" stroke-dasharray="3"/>', "M"
+        else:
+            path.append(f"{pen}{x:.1f} {61 - 58 * share:.1f}h.01")
+            pen = "L"
+    curve = f'<path d="{"".join(path)}" fill="none" stroke="{_TONES["calm"]}" stroke-width="2" stroke-linecap="round"/>'
+    return f'<svg width="260" height="64" role="img" aria-label="{phrases.course_of(series)}">{curve}{gap}</svg>'
+
+
+def _folded(title: str, content: str) -> str:
+    return f"<details><summary>{_prose(title)}</summary>{content}</details>"
+
+
+def _place(location: Location | None) -> str:
+    return f" &ensp;{_muted(escape(location.label))}" if location else ""
+
+
+def _muted(content: str) -> str:
+    return f'<span style="{_MUTED}">{content}</span>'
+
+
+def _prose(text: str) -> str:
+    return "".join(f"<code>{escape(piece)}</code>" if code else escape(piece) for piece, code in phrases.prose(text))

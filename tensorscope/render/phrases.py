@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tensorscope.report import DiffLine, Finding, Fix, Lengths, Report, Row, Series, Table, Tensor
+from tensorscope.report import DiffLine, Finding, Fix, Heatmap, Lengths, Report, Row, Series, Table, Tensor
 from tensorscope.wording import number_text, shape_text
 
 _SPARKS = "▁▂▃▄▅▆▇█"
@@ -29,10 +29,13 @@ def bytes_text(count: int | None) -> str:
     return f"{number_text(count / 1000**power)} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
 
 
-def name_of(tensor: Tensor) -> str:
+def expr_of(tensor: Tensor) -> str:
     """A name is source text, or a phrase such as "the input of `net[2]`"."""
-    name = tensor.expr if tensor.expr.startswith("the ") else as_code(tensor.expr)
-    return f"{name} ({tensor.seen})" if tensor.seen in ("recomputed", "shape-only") else name
+    return tensor.expr if tensor.expr.startswith("the ") else as_code(tensor.expr)
+
+
+def _name_of(tensor: Tensor) -> str:
+    return expr_of(tensor) + (f" ({tensor.seen})" if tensor.seen in ("recomputed", "shape-only") else "")
 
 
 def shape_of(tensor: Tensor) -> str:
@@ -50,7 +53,7 @@ def tensor_table(report: Report, nearby: bool) -> Table:
     """The tensors that matter, or those that are merely in scope."""
     tensors = [tensor for tensor in report.tensors if (tensor.role == "scope") == nearby]
     columns = {
-        "tensor": [name_of(tensor) for tensor in tensors],
+        "tensor": [_name_of(tensor) for tensor in tensors],
         "shape": [shape_of(tensor) for tensor in tensors],
         "dtype": [tensor.dtype or "" for tensor in tensors],
         "device": [tensor.device or "" for tensor in tensors],
@@ -66,7 +69,7 @@ def tensor_table(report: Report, nearby: bool) -> Table:
 def as_table(block: Lengths | Table | Series) -> Table:
     """Any block as rows of text, with each row's location as one more cell."""
     if isinstance(block, Lengths):
-        longest = max(1, *block.lengths, 1)
+        longest = max([1, *block.lengths])
         bars = (f"{'█' * -(-_LONGEST_BAR * max(length, 0) // longest)} {length}".strip() for length in block.lengths)
         pairs = enumerate(zip(block.labels, bars, strict=False))
         return Table(block.title, (), tuple(Row((as_code(label), bar), at in block.odd) for at, (label, bar) in pairs))
@@ -134,3 +137,13 @@ def diffs_of(fix: Fix) -> list[tuple[str, list[DiffLine]]]:
         ]
         diffs.append((f"{edit.label}, line {lines[0].line}" if lines else edit.label, lines))
     return diffs
+
+
+def slice_text(heatmap: Heatmap) -> str:
+    shown = (heatmap.row_axis, heatmap.column_axis)
+    return f"[{', '.join(':' if axis in shown else str(at) for axis, at in enumerate(heatmap.index))}]"
+
+
+def is_reduced(heatmap: Heatmap) -> bool:
+    rows, columns = heatmap.rows, heatmap.columns
+    return (rows[1] - rows[0], columns[1] - columns[0]) != (heatmap.height, heatmap.width)

@@ -2,20 +2,81 @@
 
 from __future__ import annotations
 
-from tensorscope.report import Report
-from tensorscope.wording import shape_text
+import re
+import textwrap
+from collections.abc import Iterator
+
+from tensorscope.render import phrases
+from tensorscope.report import Block, Excerpt, Finding, Location, Report
+
+_WIDTH = 100
+# A terminal would obey these, and the names and error texts in a report are anyone's.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def to_text(report: Report) -> str:
-    lines = [] if report.findings else [f"tensorscope: {report.title}"]
+    return _CONTROLS.sub("\ufffd", "\n\n".join(filter(None, _paragraphs(report))).replace("\r\n", "\n"))
+
+
+def _paragraphs(report: Report) -> Iterator[str]:
+    if not report.findings:
+        yield f"tensorscope: {report.title}{_place(report.location)}"
+        yield _excerpt(report.excerpt)
     for finding in report.findings:
-        lines += [f"tensorscope: {finding.headline}", finding.cause]
-        for fix in (*finding.fixes, *finding.file_fixes)[:1]:
-            lines += ["", f"Fix: {fix.title}"]
-            lines += [f"  {line.sign} {line.text}" for edit in fix.edits for line in edit.diff]
-            lines += [f"{fix.check} {fix.cost}", ""]
-    for tensor in report.tensors:
-        if tensor.role != "scope":
-            shape = "?" if tensor.shape is None else shape_text(tensor.shape)
-            lines.append(f"  {tensor.expr}: {shape} {tensor.dtype or ''} {tensor.device or ''} {tensor.summary}")
-    return "\n".join([*lines, *report.omitted])
+        yield from _finding(finding)
+    yield _block(phrases.tensor_table(report, nearby=False))
+    yield "\n".join(_wrapped(f"Note: {note.text}{_place(note.location)}") for note in report.notes)
+    # Nothing can be unfolded here, so what the panel folds away is left to `to_markdown`.
+    yield from (_block(block) for block in report.evidence if not getattr(block, "folded", False))
+    yield "\n".join(map(_wrapped, report.omitted))
+    if any(finding.fixes for finding in report.findings):
+        yield "`%tscope fix` gives the corrected code."
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    warning = "warning: " if finding.severity == "warning" else ""
+    yield f"tensorscope: {warning}{finding.headline}{_place(finding.location)}\n{_wrapped(finding.cause)}"
+    yield _excerpt(finding.excerpt)
+    for label, fix in phrases.fixes_of(finding):
+        lines = [f"{label}: {fix.title}"]
+        for place, diff in phrases.diffs_of(fix):
+            lines += [f"  {place}", *(f"  {line.sign} {line.text}" for line in diff)]
+        yield "\n".join([*lines, _wrapped(phrases.verdict_of(fix))])
+    yield from map(_block, finding.evidence)
+
+
+def _excerpt(excerpt: Excerpt | None) -> str:
+    """The focus is underlined if it lies on the last line."""
+    if excerpt is None:
+        return ""
+    lines = [excerpt.before + excerpt.focus + excerpt.after]
+    if "\n" not in excerpt.focus + excerpt.after.rstrip():
+        margin = re.sub(r"\S", " ", excerpt.before.rpartition("\n")[2])
+        lines = [lines[0].rstrip(), margin + "^" * len(excerpt.focus)]
+    return textwrap.indent(textwrap.dedent("\n".join(lines)), "    ")
+
+
+def _block(block: Block) -> str:
+    table = phrases.as_table(block)
+    if not table.rows:
+        return ""
+    grid = [(" ", list(table.columns))] if table.columns else []
+    for row in table.rows:
+        first, *others = [_bare(cell) for cell in row.cells] or [""]
+        grid.append((">" if row.marked else " ", ["  " * row.depth + first, *others]))
+    count = max(len(cells) for _, cells in grid)
+    widths = [max(len(cells[at]) for _, cells in grid if at < len(cells)) for at in range(count)]
+    lines = [f"{mark} {'  '.join(map(str.ljust, cells, widths))}".rstrip() for mark, cells in grid]
+    return "\n".join([table.title, *lines] if table.title else lines)
+
+
+def _bare(cell: str) -> str:
+    return " ".join("".join(piece for piece, _ in phrases.prose(cell)).split())
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _place(location: Location | None) -> str:
+    return f" ({location.label})" if location else ""

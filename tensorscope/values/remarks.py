@@ -33,8 +33,8 @@ def remarks(scan: Scan, found: Places, dtype: str) -> list[str]:
         said.append(f"the most extreme value, far from the rest, is at {list(found.outlier)}")
     if meaning := pattern(scan, dtype):
         said.append(meaning)
-    # In labels and one-hot rows a zero is a value like any other.
-    if found.non_zero and not meaning.startswith(("like class ids", "one-hot", "padded")):
+    # In these a zero is a value like any other.
+    if found.non_zero and not meaning.startswith(("like class ids", "one-hot", "padded", "an additive")):
         said += _where_non_zero(scan, found.non_zero)
     if isinstance(values, Dense) and values.cost < values.size:
         axes = [axis for axis, size in enumerate(values.shape) if values.stored.shape[axis] < size]

@@ -1,0 +1,111 @@
+"""The cost of an exact summary and heatmap, as a multiple of one `torch.aminmax` in the same run.
+
+    python benchmarks/summary.py [--elements N] [--repeats N]
+
+lovely-tensors and treescope are measured too if they are installed. Extra memory is measured on Linux only.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+
+from tensorscope.describe import Reader
+from tensorscope.frameworks import facts_of
+from tensorscope.limits import Deadline
+from tensorscope.listing.value import report_on
+from tensorscope.render.bundle import mime_bundle
+
+Tool = Callable[[torch.Tensor], object]
+
+
+def whole_report(tensor: torch.Tensor) -> object:
+    analysis = report_on("x", tensor, Deadline())
+    assert analysis.report.tensors[0].heatmap, "the values were not read"
+    return mime_bundle(analysis.report)
+
+
+def one_entry(tensor: torch.Tensor) -> object:
+    return Reader().entry("x", tensor, facts_of(tensor), "operand", "live", pictured=True)
+
+
+def peers() -> Iterator[tuple[str, Tool]]:
+    with contextlib.suppress(ImportError):
+        import lovely_tensors
+
+        yield "lovely-tensors (no heatmap)", lambda tensor: repr(lovely_tensors.lovely(tensor))
+    with contextlib.suppress(ImportError):
+        import treescope
+
+        def corners(tensor: torch.Tensor) -> object:
+            with treescope.active_autovisualizer.set_scoped(treescope.ArrayAutovisualizer()):
+                return treescope.render_to_html(tensor)
+
+        yield "treescope (corners only)", corners
+
+
+def best_seconds(tool: Tool, tensor: torch.Tensor, repeats: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        tool(tensor)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def extra_memory(tool: Tool, tensor: torch.Tensor) -> str:
+    """How far the process's resident memory peaks above where it began."""
+
+    def kilobytes(field: str) -> int:
+        return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+
+    try:
+        Path("/proc/self/clear_refs").write_text("5")  # forgets this process's earlier peak
+        before = kilobytes("VmRSS")
+        tool(tensor)
+        return f"{(kilobytes('VmHWM') - before) / 1000:.0f} MB"
+    except (OSError, IndexError):
+        return "not measured"
+
+
+def large_tensors(side: int) -> Iterator[tuple[str, torch.Tensor]]:
+    """They share one buffer, so each must be measured before the next is made."""
+    tensor = torch.randn(side, side)
+    yield "normal", tensor
+    yield "transposed", tensor.T
+    yield "flat", tensor.view(-1)
+    yield "after ReLU", tensor.relu_()
+    tensor.zero_()[side // 2, side // 3] = math.nan
+    yield "zeros and one NaN", tensor
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--elements", type=float, default=1e8)
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    side = math.isqrt(int(options.elements))
+    print(f"{side * side:,} float32, {torch.get_num_threads()} torch threads, best of {options.repeats}\n")
+    print("| Tensor | Tool | Time | Times aminmax | Extra memory |\n| --- | --- | --- | --- | --- |")
+    for name, tensor in large_tensors(side):
+        # The baseline is torch's best case, whatever the layout.
+        baseline = best_seconds(torch.aminmax, tensor if tensor.is_contiguous() else tensor.T, options.repeats)
+        for label, tool in [("tensorscope", whole_report), *(peers() if name == "normal" else ())]:
+            tool(torch.randn(64, 64))  # imports
+            memory, seconds = extra_memory(tool, tensor), best_seconds(tool, tensor, options.repeats)
+            print(f"| {name} | {label} | {seconds * 1000:.0f} ms | {seconds / baseline:.1f} | {memory} |")
+    print("\n| Small tensor | Statistics, remarks and heatmap |\n| --- | --- |")
+    for shape in ((32,), (32, 10), (64, 784), (8, 3, 32, 32)):
+        print(f"| {shape} | {best_seconds(one_entry, torch.randn(shape), 100) * 1000:.2f} ms |")
+
+
+if __name__ == "__main__":
+    main()

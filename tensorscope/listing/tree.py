@@ -1,0 +1,83 @@
+"""A value and everything inside it, as far as the limits allow."""
+
+from __future__ import annotations
+
+import collections
+from dataclasses import dataclass, field
+from typing import Any
+
+from tensorscope import limits
+from tensorscope.faults import contained
+from tensorscope.frameworks import facts_of
+from tensorscope.frameworks.adapter import Part
+from tensorscope.listing.contents import contents, length, literal, numbers
+from tensorscope.report import Tensor
+from tensorscope.scene import Facts
+from tensorscope.wording import code
+
+
+@dataclass(eq=False)
+class Node:
+    """`name` is the whole expression, and `label` its last step. `entry` is set once the values have been read."""
+
+    name: str
+    label: str
+    value: Any
+    depth: int = 0
+    remark: str = ""
+    marked: bool = False
+    facts: Facts | None = None
+    entry: Tensor | None = None
+    children: list[Node] = field(default_factory=list)
+    unopened: int = 0
+
+
+class Tree:
+    """`nodes` go level by level, so a limit cuts the depths first. Each object is opened once, which ends cycles."""
+
+    def __init__(self, name: str, value: Any, most: int = limits.MEMBERS_READ) -> None:
+        self.root = Node(name, name, value)
+        self.nodes = [self.root]
+        self.complete = True
+        self._most = most
+        self._first: dict[int, tuple[Any, str]] = {}
+        waiting = collections.deque(self.nodes)
+        while waiting:
+            node = waiting.popleft()
+            with contained("opening a container"):
+                self._open(node)
+            waiting += node.children
+
+    @property
+    def tensors(self) -> list[Node]:
+        """In the order that they are written."""
+        found, waiting = [], [self.root]
+        while waiting:
+            node = waiting.pop()
+            found += [node] if node.facts else []
+            waiting += reversed(node.children)
+        return found
+
+    def _open(self, node: Node) -> None:
+        value = node.value
+        if literal(value) or length(value) == 0:
+            return
+        if id(value) in self._first:
+            node.remark = f"the same as {code(self._first[id(value)][1])}"
+            return
+        if (array := numbers(value)) is not None:
+            node.value, node.remark = array, "a list of Python numbers"
+        node.facts = facts_of(node.value)
+        parts = contents(node.value, asked_for=node is self.root and not node.facts)
+        if node.facts or parts is not None:
+            self._first[id(value)] = value, node.name
+        for part in parts or ():
+            if len(self.nodes) >= self._most or node.depth >= limits.NESTING:
+                node.unopened, self.complete = max(1, (length(value) or 0) - len(node.children)), False
+                break
+            self._adopt(node, part)
+
+    def _adopt(self, parent: Node, part: Part) -> None:
+        child = Node(parent.name + part.path, part.path, part.value, parent.depth + 1, part.remark, part.marked)
+        parent.children.append(child)
+        self.nodes.append(child)

@@ -1,0 +1,45 @@
+"""`%tscope fix`: the corrected code as the next input, for front ends without an Apply button."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.error import UsageError
+
+from tensorscope.render.phrases import verdict_of
+from tensorscope.wording import counted
+
+if TYPE_CHECKING:
+    from tensorscope.shell.extension import Extension
+
+
+def offer_fix(extension: Extension, number: int) -> None:
+    """The code is printed as well, because some front ends ignore the request for a new cell."""
+    analyses = reversed(extension.publisher.analyses.values())
+    analysis = next((found for found in analyses if found.report.kind != "values"), None)
+    fixes = [fix for finding in analysis.report.findings for fix in finding.fixes] if analysis else []
+    if analysis is None or not fixes:
+        raise UsageError("The latest report has no fix." if analysis else "There is no report to take a fix from.")
+    if not 1 <= number <= len(fixes):
+        raise UsageError(f"The latest report has {counted(len(fixes), 'fix', 'fixes')}, counted from 1.")
+    fix = fixes[number - 1]
+    current = {run.cell_id: run.raw for run in extension.history.notebook().runs}
+    if any(current.get(cell) != analysis.sources[cell] for cell in fix.rerun):
+        raise UsageError("A cell has changed since the latest report. Run the failing cell again for a fresh one.")
+    edited = {edit.cell_id: edit.source for edit in fix.edits}
+    cells = [edited.get(cell, analysis.sources[cell]) for cell in fix.rerun]
+    # A cell magic works only on a first line, and would claim the cells that are joined below it.
+    joinable = len(cells) == 1 or not any(cell.lstrip().startswith("%%") for cell in cells)
+    print(f"{fix.title}\n{verdict_of(fix)}\n")
+    if cells[1:]:
+        print(f"These {len(cells)} cells are to be run in order{', here joined into one' if joinable else ''}:\n")
+    source = ("\n\n" if joinable else "\n\n# ---- next cell ----\n").join(cells)
+    print(source)
+    if joinable and _in_a_cell(extension.shell):
+        extension.shell.set_next_input(source, replace=False)
+
+
+def _in_a_cell(shell: Any) -> bool:
+    """From a widget's callback the request would wait, and land on whichever cell runs next."""
+    header = (getattr(shell, "parent_header", None) or {}).get("header", {})
+    return bool(header.get("msg_type", "execute_request") == "execute_request")

@@ -1,0 +1,59 @@
+"""`show` and `last`: with the extension, in a shell without it, and in plain Python."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+from tensorscope import limits
+from tensorscope.analysis import Analysis
+from tensorscope.api import Handle
+from tensorscope.listing.value import report_on
+from tensorscope.render.bundle import mime_bundle
+from tensorscope.render.text import to_text
+
+_shown_without_extension: list[Analysis] = []
+
+
+def show(value: Any, name: str) -> Handle:
+    shell, extension = _surroundings()
+    seconds = extension.settings.time_limit if extension else limits.SECONDS_PER_REPORT
+    analysis = report_on(name, value, limits.Deadline(seconds))
+    _display(analysis)
+    if not extension:
+        _shown_without_extension[:] = [analysis]
+    return Handle(analysis.report, functools.partial(_display_again, analysis, shell and shell.execution_count))
+
+
+def last() -> Handle | None:
+    _, extension = _surroundings()
+    analysis = extension.publisher.latest if extension else next(iter(_shown_without_extension), None)
+    return analysis and Handle(analysis.report, functools.partial(_display, analysis))
+
+
+def _display(analysis: Analysis) -> None:
+    shell, extension = _surroundings()
+    if extension:
+        extension.publisher.publish(analysis)
+    elif shell:
+        shell.display_pub.publish(mime_bundle(analysis.report), metadata={})
+    else:
+        print(to_text(analysis.report))
+
+
+def _display_again(analysis: Analysis, shown_in: int | None) -> None:
+    """A cell that ends in `show(x)` displays the handle too, and must not get the report twice."""
+    shell, _ = _surroundings()
+    if shell is None or shell.execution_count != shown_in:
+        _display(analysis)
+
+
+def _surroundings() -> tuple[Any, Any]:
+    """The running shell and our extension of it. IPython is not imported just to learn that there is none."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell is None:
+        return None, None
+    from tensorscope.shell.extension import extension_of
+
+    return shell, extension_of(shell)
