@@ -1,0 +1,1 @@
+"""Short batches and single samples."""

@@ -1,0 +1,48 @@
+"""The loop and the loader that a batch came from."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from tensorscope.scene import Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+
+def around(scene: Scene, *kinds: type[ast.AST]) -> Iterator[Site]:
+    """The blocks of these kinds that were running, innermost first, across calls."""
+    for frame in reversed(scene.failure.frames):
+        for site in frame.site.ancestors():
+            if site == frame.site.scope:
+                break
+            if isinstance(site.node, kinds):
+                yield site
+
+
+def calls(scene: Scene, block: Site, name: str) -> bool:
+    """Whether a block calls a method, itself or in one of the notebook's functions."""
+    found = block.find(ast.Call)
+    functions = [function for call in found if call.callee and (function := scene.origins.definition(call.callee))]
+    found += [call for body in functions for call in body.find(ast.Call)]
+    return any(call.called == name and call.receiver for call in found)
+
+
+def is_training(scene: Scene) -> bool:
+    """Whether the failing batch was going to be learnt from."""
+    if no_grad_block(scene):
+        return False
+    return calls(scene, next(around(scene, ast.For, ast.While), scene.failure.frames[0].site.scope), "backward")
+
+
+def no_grad_block(scene: Scene) -> Site | None:
+    heads = ((block, block.text.partition("\n")[0]) for block in around(scene, ast.With))
+    return next((block for block, head in heads if "no_grad" in head or "inference_mode" in head), None)
+
+
+def loader_in(trail: Sequence[Site]) -> Site | None:
+    return next((site for site in trail if site.called == "DataLoader"), None)
+
+
+def drop_last(loader: Site) -> Proposal:
+    return Proposal("Skip the short last batch in training", [edits.set_argument(loader, None, "drop_last", "True")])

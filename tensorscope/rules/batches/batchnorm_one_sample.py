@@ -1,0 +1,64 @@
+"""BatchNorm in training mode receives a single sample.
+
+It cannot take a mean and variance over one value. For a prediction the fix switches the model to `eval()`, and
+back to `train()` where training goes on. In training it drops a loader's last batch of one. A loader whose
+batch size is 1 gets no fix: the batch size or the kind of normalisation has to change.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.batches._loops import around, calls, drop_last, is_training, loader_in, no_grad_block
+from tensorscope.rules.linear._feed import Feed
+from tensorscope.rules.reshaping._steps import number
+from tensorscope.scene import Diagnosis, Proposal, Scene
+from tensorscope.source import edits
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    feed = Feed.of(scene, "normalise")
+    if feed is None or not scene.says("more than 1 value per channel") or "Group" in scene.operation.name:
+        return None
+    cause = (
+        f"In training mode BatchNorm takes the mean and variance over the batch, and shape {feed.given.shape_text} "
+        "has one value for each channel. "
+    )
+    loader = loader_in(feed.entry.trail)
+    if not is_training(scene):
+        cause += "Nothing is trained here; after `eval()` it uses the statistics that it has learnt."
+        proposals = _evaluation(feed)
+    elif loader and (size := number(scene, loader.argument(1, "batch_size"))) and size > 1:
+        cause += f"The loader from {loader.where} makes batches of {size}, and one sample is left for the last batch."
+        proposals = [drop_last(loader)]
+    else:
+        cause += "Training needs batches of at least 2, or a layer that ignores the batch, such as LayerNorm."
+        proposals = []
+    return Diagnosis(
+        f"{feed.name} is in training mode and received a batch of one sample",
+        cause,
+        proposals,
+        [feed.entry],
+        confidence=75,
+    )
+
+
+def _evaluation(feed: Feed) -> list[Proposal]:
+    scene, call = feed.scene, feed.model_call
+    if feed.model is None:
+        return []
+    model = feed.model.expr
+    loops = [loop for loop in around(scene, ast.For, ast.While) if loop.scope == call.scope]
+    blocks = [no_grad_block(scene), *(loop for loop in loops if not calls(scene, loop, "backward"))]
+    made = feed.scene.origins.binding(call.callee) if call.callee else None
+    usable = [
+        block for block in blocks if block and block.scope == call.scope and not (made and block.contains(made.target))
+    ]
+    block = min(usable, key=lambda site: site.start, default=call.statement)
+    changes = [edits.insert_before(block, f"{model}.eval()")]
+    training = next((loop for loop in around(scene, ast.For, ast.While) if calls(scene, loop, "backward")), None)
+    if training and not calls(scene, training, "train"):
+        if block.find(ast.Return):
+            return []
+        changes.append(edits.insert_after(block, f"{model}.train()"))
+    return [Proposal(f"Switch {feed.model.code} to evaluation mode", changes)]

@@ -1,0 +1,76 @@
+"""A convolution was created for another number of channels than it receives.
+
+Between layers, and for a new model's first layer, the fix changes the size where it was chosen. A model that is
+pretrained or has already run keeps its weights, and the images are converted: grey is repeated to RGB, RGB is
+averaged to grey, and an alpha channel is dropped.
+"""
+
+from __future__ import annotations
+
+from tensorscope.rules.convolution._channels import Convolution
+from tensorscope.rules.linear._feed import output_size
+from tensorscope.rules.linear._widths import created_with, proven_text, resizings, swapped
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import IT
+from tensorscope.wording import counted
+
+_COLOUR_NAMES = {1: "grey", 3: "RGB", 4: "RGBA"}
+_CONVERSIONS = {
+    (1, 3): ("Repeat the grey channel 3 times", f"{IT}.repeat_interleave(3, dim=-3)"),
+    (3, 1): ("Average the colours to grey", f"{IT}.mean(dim=-3, keepdim=True)"),
+    (4, 3): ("Drop the alpha channel", f"{IT}[..., :3, :, :]"),
+}
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    conv = Convolution.of(scene, "count")
+    if conv is None:
+        return None
+    feed, layer, given, expected = conv.feed, scene.layer, conv.given, conv.expected
+    axis = int(conv.is_batched)
+    received = given.shape[axis]
+    origin, joined = _origin(conv, received)
+    created = created_with(layer, counted(expected, "input channel")) if layer else f"Its weight takes {expected}."
+    swap = layer and swapped(feed, layer, expected, received)
+    resized = [swap] if swap else resizings(feed, layer, expected, received, "input channel") if layer else []
+    converted = _conversions(conv, received)
+    has_alpha = received == 4 and any(
+        word in site.text.lower() for site in feed.trail for word in ("rgba", "alpha", "png")
+    )
+    return Diagnosis(
+        f"{feed.name} expects {counted(expected, 'channel')} but received {received}",
+        f"{feed.subject.code} has shape {given.shape_text}{origin}. {created}{proven_text(feed)}",
+        [joined] if joined else [*converted, *resized] if has_alpha else [*resized, *converted],
+        [feed.entry],
+        {given: [axis]},
+        confidence=60,
+    )
+
+
+def _origin(conv: Convolution, received: int) -> tuple[str, Proposal | None]:
+    """Where the channels came from, and the fix if tensors were joined along another axis than theirs."""
+    producer, step = conv.feed.producer, conv.feed.step("cat", "concat", "concatenate")
+    widths = [part.shape[1] for part in step.before.members if part.ndim > 1] if step and conv.is_batched else []
+    if sum(widths) == received:
+        return f": {' + '.join(map(str, widths))} = {received} channels were concatenated", None
+    if step and sum(widths) == conv.expected:
+        keyword = "axis" if step.call.argument(None, "axis") else "dim"
+        joined = Proposal("Concatenate along the channels", [edits.set_argument(step.call, 1, keyword, "1")])
+        return f", as {step.call.code} joins its tensors along another axis than the channels", joined
+    if producer and output_size(producer) == received:
+        return f", as {producer.code} gives {counted(received, 'channel')}", None
+    if conv.feed.is_data and conv.axes == 2 and received in _COLOUR_NAMES:
+        return f", which looks like {_COLOUR_NAMES[received]} images", None
+    return "", None
+
+
+def _conversions(conv: Convolution, received: int) -> list[Proposal]:
+    if not conv.feed.is_data or conv.axes != 2 or (received, conv.expected) not in _CONVERSIONS:
+        return []
+    title, template = _CONVERSIONS[received, conv.expected]
+
+    def convert(operand: Operand, _: bool) -> edits.Edit:
+        return edits.wrap(operand.site if operand.framework == "torch" else None, template)
+
+    return conv.feed.at_layer(title, convert)

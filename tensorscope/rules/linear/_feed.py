@@ -1,0 +1,216 @@
+"""What a failing layer was given, the layers that it came through, and where it entered the model."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tensorscope.rules.reshaping._steps import Step, steps, value_at
+from tensorscope.scene import Layer, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+OUTPUT_SIZES = ("out_features", "out_channels", "hidden_size", "embedding_dim")
+_CONTAINERS = ("Sequential", "ModuleList")
+_LOSS_WORDS = ("loss", "crit", "entropy", "mse")
+_READY_MADE = ("load_state_dict", "from_pretrained")
+
+Rewrite = Callable[[Operand, bool], edits.Edit]
+"""Edits an operand. The flag says whether it is one sample, without the batch axis."""
+
+
+def leaves(layer: Layer) -> list[Layer]:
+    return [leaf for child in layer.children for leaf in leaves(child)] or [layer]
+
+
+def output_size(layer: Layer) -> int | None:
+    return next((size for name in OUTPUT_SIZES if type(size := layer.setting(name)) is int), None)
+
+
+def conv_axes(layer: Layer | None) -> int:
+    """The 2 of Conv2d. 0 for any other kind of layer."""
+    return len(layer.weight().shape[2:]) if layer and layer.is_kind("_ConvNd") else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    scene: Scene
+    given: Operand
+
+    @classmethod
+    def of(cls, scene: Scene, *kinds: str) -> Feed | None:
+        """None unless an operation of one of these kinds failed on a PyTorch tensor."""
+        given = scene.operation.tensor("input") if scene.operation.kind in kinds else None
+        return cls(scene, given) if given and given.framework == "torch" else None
+
+    @property
+    def name(self) -> str:
+        """The failing layer or function, for a message."""
+        return self.scene.layer.code if self.scene.layer else f"`{self.scene.operation.name}`"
+
+    @functools.cached_property
+    def trail(self) -> list[Site]:
+        return self.scene.call.tensors[0].trail if self.scene.call.tensors else []
+
+    def step(self, *names: str) -> Step | None:
+        """The nearest such call since the last layer with weights, if its input is known."""
+        for item in self._history:
+            if isinstance(item, Layer):
+                if output_size(item):
+                    break
+            elif found := next(steps(self.scene, [item], names), None):
+                return found if found.before.known else None
+        return None
+
+    @functools.cached_property
+    def layers(self) -> list[Layer]:
+        """Nearest first."""
+        return [item for item in self._history if isinstance(item, Layer)]
+
+    @functools.cached_property
+    def producer(self) -> Layer | None:
+        """The nearest layer that sets a width."""
+        return next((layer for layer in self.layers if output_size(layer)), None)
+
+    @functools.cached_property
+    def model_call(self) -> Site:
+        """The outermost call of a model that led here."""
+        sites = [frame.site for frame in self.scene.failure.frames]
+        return next((site for site in sites if self._layer_called(site)), sites[-1])
+
+    @functools.cached_property
+    def model(self) -> Layer | None:
+        return self._layer_called(self.model_call)
+
+    @functools.cached_property
+    def entry(self) -> Operand:
+        """What the model was called with."""
+        first = self.model_call.argument(0)
+        if self.model_call == self.scene.site and self.scene.call.tensors:
+            return self.scene.call.tensors[0]
+        return self.scene.probe.evaluate(first) if first else self.given
+
+    @property
+    def is_data(self) -> bool:
+        """Whether the layer gets the model's input itself, at most rearranged."""
+        return self.producer is None and self.entry.size == self.given.size
+
+    @property
+    def subject(self) -> Operand:
+        """The better name for what was given."""
+        return self.entry if self.is_data and self.entry.shape == self.given.shape else self.given
+
+    @functools.cached_property
+    def proven(self) -> Site | None:
+        """An earlier use of the model that went well. Its layers then fit, and it is this input that is odd."""
+        name = self.model_call.callee
+        names = [name, self.scene.origins.source(name)] if name else []
+        passed = [frame.site for frame in self.scene.failure.frames if frame.site != self.model_call]
+        names += [site for call in passed for site in call.find(ast.Name) if self._is_model(site)]
+        return next((use for name in names for use in self._earlier_uses(name)), None)
+
+    def at_entry(self, title: str, rewrite: Rewrite) -> list[Proposal]:
+        """Change the model's input: in the dataset that makes it, or else where it is passed in."""
+        proposals = []
+        if (sample := self.sample) and not self.proven:
+            proposals.append(Proposal(f"{title} in the dataset", [rewrite(sample, True)]))
+        here = rewrite(self.entry, False)
+        # An autoencoder's input is also its target, which would otherwise broadcast against the output.
+        if targets := [rewrite(target, False) for target in self._as_target()]:
+            proposals.append(Proposal(f"{title}, as input and as target", [here, *targets]))
+        return [
+            *proposals,
+            Proposal(f"{title} before it enters {self.model.code if self.model else self.name}", [here]),
+        ]
+
+    def at_layer(self, title: str, rewrite: Rewrite) -> list[Proposal]:
+        """Change what the layer is given, as early as it has its present shape."""
+        if self.subject is self.entry:
+            return self.at_entry(title, rewrite)
+        return [Proposal(f"{title} before {self.name}", [rewrite(self.given, False)])]
+
+    @functools.cached_property
+    def sample(self) -> Operand | None:
+        """One sample of the model's input, where a dataset's `__getitem__` returns it."""
+        for site in self.entry.trail:
+            if in_dataset(site) and not isinstance(site.node, ast.Tuple):
+                sample = value_at(self.scene, site)
+                return sample if sample.is_tensor and sample.shape == self.entry.shape[1:] else None
+        return None
+
+    def _as_target(self) -> Iterator[Operand]:
+        given = self.entry.site
+        if given is None or not isinstance(given.node, ast.Name):
+            return
+        made = self.scene.origins.binding(given)
+        for use in given.scope.find(ast.Name):
+            called = (use.parent and use.parent.called) or ""
+            is_loss = any(word in called.lower() for word in _LOSS_WORDS)
+            if use != given and use.text == given.text and is_loss and self.scene.origins.binding(use) == made:
+                yield self.scene.probe.describe(self.entry.value, use.text, use)
+
+    def _is_model(self, site: Site) -> bool:
+        return self.model is not None and self.scene.probe.look_up(site) is self.model.value
+
+    def _earlier_uses(self, name: Site) -> Iterator[Site]:
+        origins = self.scene.origins
+        made, cells = origins.binding(name), origins.notebook.cells
+        earlier = [run.unit for run in origins.notebook.runs[:-1] if not run.failed and run.unit in cells]
+        for scope in [name.scope, *(Site(unit, unit.tree) for unit in earlier)]:
+            for use in scope.find(ast.Name):
+                is_before = use.unit is not name.unit or use.start < name.start
+                if use.text == name.text and use.scope == scope and is_before and origins.binding(use) == made:
+                    yield from filter(None, [self._running_call(use)])
+
+    def _running_call(self, model: Site) -> Site | None:
+        """The call around a model's name, if it runs the model, loads weights into it or trains it."""
+        call = model.enclosing(ast.Call)
+        if call is None or call.callee is None or call.contains(self.model_call):
+            return None
+        if call.callee == model or (call.receiver == model and call.called in _READY_MADE):
+            return call
+        function = self.scene.origins.definition(call.callee) if model.parent == call else None
+        trains = function and any(inner.called == "backward" for inner in function.find(ast.Call))
+        return call if trains and function and isinstance(function.node, ast.FunctionDef) else None
+
+    def _layer_called(self, call: Site) -> Layer | None:
+        callee = call.receiver if call.called == "forward" else call.callee
+        layer = Layer(callee.text, self.scene.probe.look_up(callee), self.scene.probe) if callee else None
+        return layer if layer and layer.is_kind("Module") else None
+
+    @functools.cached_property
+    def _history(self) -> list[Site | Layer]:
+        """The trail, with the layers that its calls stand for and those that ran earlier in the same container."""
+        frames = self.scene.failure.frames
+        running = [layer.value for layer, _ in self.scene.layers]
+        running += [frame.variables["self"] for frame in frames if "self" in frame.variables]
+        history: list[Site | Layer] = []
+        for site in self.trail:
+            if site.parent and any(site.parent == frame.site for frame in frames):
+                container = self._container(site.parent)
+                history += _ran_before(container, running)[::-1] if container else []
+            layer = self._layer_called(site)
+            history += leaves(layer)[::-1] if layer and layer.is_kind(*_CONTAINERS) else [layer or site]
+        return history
+
+    def _container(self, call: Site) -> Layer | None:
+        """What a call runs, or the list that `for layer in layers` takes it from."""
+        bound = call.callee and self.scene.origins.binding(call.callee)
+        if bound and bound.kind == "loop" and bound.value:
+            return Layer(bound.value.text, self.scene.probe.look_up(bound.value), self.scene.probe)
+        return self._layer_called(call)
+
+
+def in_dataset(site: Site) -> bool:
+    return getattr(site.scope.node, "name", "") == "__getitem__"
+
+
+def _ran_before(container: Layer, running: list[object]) -> list[Layer]:
+    earlier: list[Layer] = []
+    for child in container.children:
+        if any(child.value is layer for layer in running):
+            return [*(earlier if container.is_kind(*_CONTAINERS) else []), *_ran_before(child, running)]
+        earlier += leaves(child)
+    return []

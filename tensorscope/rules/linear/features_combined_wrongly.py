@@ -1,0 +1,84 @@
+"""The step before a Linear layer joins, averages or picks along the wrong axis.
+
+The layer is right if another axis would give exactly its width: `cat` along the batch and not the features,
+a mean over the features and not the time steps, or one direction of a bidirectional RNN's final state.
+The fix changes that step and leaves the layer alone.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.rules.reshaping._steps import value_at
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import TORCH
+
+_Found = tuple[str, Proposal, list[Operand]]
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    misfit = Misfit.of(scene)
+    found = misfit and (_joined(misfit) or _reduced(misfit) or _picked(misfit))
+    if not misfit or not found:
+        return None
+    cause, proposal, tensors = found
+    return Diagnosis(misfit.headline, cause, [proposal], tensors, confidence=72)
+
+
+def _joined(misfit: Misfit) -> _Found | None:
+    step = misfit.feed.step("cat", "concat", "concatenate", "stack")
+    parts = step.before.members if step else []
+    if not step or not parts or not all(part.ndim for part in parts):
+        return None
+    if sum(part.shape[-1] for part in parts) != misfit.expected:
+        return None
+    cause = (
+        f"{step.call.code} in {step.call.where} gives shape {step.after.shape_text}. Joined side by side along "
+        f"their last axis, its tensors would have the {misfit.expected} features that the layer expects."
+    )
+    keyword = "axis" if step.call.argument(None, "axis") else "dim"
+    changes = [edits.set_argument(step.call, 1, keyword, "-1")]
+    changes += [edits.rename_call(step.call, "cat")] if step.call.called == "stack" else []
+    return cause, Proposal("Join the tensors along their last axis", changes), parts
+
+
+def _reduced(misfit: Misfit) -> _Found | None:
+    step = misfit.feed.step("mean", "sum", "max", "amax")
+    axis = step and step.argument(0, "dim")
+    if not step or not axis or step.before.ndim != 3 or type(axis.literal) is not int:
+        return None
+    other = {1: 2, -2: 2, 2: 1, -1: 1}.get(axis.literal)
+    if other is None or step.before.shape[3 - other] != misfit.expected or step.before.shape[other] != misfit.received:
+        return None
+    cause = (
+        f"{step.call.code} in {step.call.where} reduces the axis of {misfit.expected} features in "
+        f"{step.before.shape_text} and keeps the axis of {misfit.received} positions."
+    )
+    return cause, Proposal(f"Reduce over axis {other}", [edits.replace(axis, str(other))]), [step.before]
+
+
+def _picked(misfit: Misfit) -> _Found | None:
+    feed = misfit.feed
+    pick = next((site for site in feed.trail if isinstance(site.node, ast.Subscript)), None)
+    if pick is None or feed.producer is None or not feed.producer.is_kind("RNNBase"):
+        return None
+    assert isinstance(pick.node, ast.Subscript)
+    whole, index = value_at(feed.scene, pick.at(pick.node.value)), pick.at(pick.node.slice)
+    written = ast.unparse(index.node).strip("()")
+    if whole.ndim != 3 or whole.site is None:
+        return None
+    if written in (":, :, -1", "..., -1") and whole.shape[1:] == (misfit.received, misfit.expected):
+        cause = f"{pick.code} takes the last feature of every step of {whole.shape_text}, and not the last step."
+        return cause, Proposal("Take the last step", [edits.replace(index, ":, -1, :")]), [whole]
+    both_ways = feed.producer.setting("bidirectional") and misfit.expected == 2 * misfit.received == 2 * whole.shape[2]
+    if both_ways and written in ("-1", "-1, :, :", "-1, :"):
+        cause = (
+            f"{feed.producer.code} is bidirectional, so its final state {whole.shape_text} has one row for each "
+            f"direction. {pick.code} takes only the backward one."
+        )
+        state = edits.atom(whole.site)
+        joined = edits.replace(pick, f"{TORCH}.cat([{state}[-2], {state}[-1]], dim=1)")
+        return cause, Proposal("Join the final states of both directions", [joined]), [whole]
+    return None

@@ -1,0 +1,79 @@
+"""A Linear layer was created for another number of features than it receives.
+
+The message says where the real number comes from: flattened feature maps, the previous layer, both directions
+of an RNN, joined tensors or the data. The fix changes the size where it was chosen, be it the layer, an argument
+of the model or a constant, or swaps two sizes given in the wrong order. A model that has already run or was loaded
+is left alone, since then the input is what differs.
+"""
+
+from __future__ import annotations
+
+import math
+
+from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis, squeeze_drops_batch
+from tensorscope.rules.linear import feature_axis, features_combined_wrongly, missing_flatten
+from tensorscope.rules.linear._feed import output_size
+from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.rules.linear._widths import created_with, proven_text, resizings, swapped
+from tensorscope.rules.reshaping import reshape_changes_batch
+from tensorscope.rules.reshaping._steps import FLATTENS, product_text, value_at
+from tensorscope.scene import Diagnosis, Operand, Scene
+from tensorscope.wording import counted
+
+# Resizing the layer would silence each of these mistakes too.
+_DEEPER_CAUSES = (
+    missing_flatten,
+    feature_axis,
+    features_combined_wrongly,
+    reshape_changes_batch,
+    missing_batch_axis,
+    fixed_batch_size,
+    squeeze_drops_batch,
+)
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    misfit = Misfit.of(scene)
+    if misfit is None or any(rule.diagnose(scene) for rule in _DEEPER_CAUSES):
+        return None
+    feed, layer, given = misfit.feed, misfit.layer, misfit.given
+    maps = _before_flattening(misfit)
+    parts = maps.shape[1:] if maps else ()
+    cause = (
+        f"{feed.subject.code} has shape {given.shape_text}{_origin(misfit, parts)}. "
+        f"{created_with(layer, counted(misfit.expected, 'input feature'))}{proven_text(feed)}"
+    )
+    swap = swapped(feed, layer, misfit.expected, misfit.received)
+    proposals = [swap] if swap else resizings(feed, layer, misfit.expected, misfit.received, "input feature", parts)
+    tensors = [*([maps] if maps else []), feed.entry]
+    return Diagnosis(misfit.headline, cause[0].upper() + cause[1:], proposals, tensors, {given: [given.ndim - 1]})
+
+
+def _before_flattening(misfit: Misfit) -> Operand | None:
+    feed = misfit.feed
+    step = feed.step(*FLATTENS)
+    calls = [site for site in feed.trail if "flat" in (site.called or "").lower()]
+    first = calls[0].argument(0) if calls else None
+    maps = step.before if step else value_at(feed.scene, first) if first else feed.entry
+    fits = maps.ndim > 2 and math.prod(maps.shape[1:]) == misfit.received
+    return maps if fits and (step or first or feed.is_data) else None
+
+
+def _origin(misfit: Misfit, parts: tuple[int, ...]) -> str:
+    producer, received = misfit.feed.producer, misfit.received
+    width = output_size(producer) if producer else None
+    joined = misfit.feed.step("cat", "concat", "concatenate", "hstack")
+    widths = [part.shape[-1] for part in joined.before.members if part.ndim] if joined else []
+    if parts:
+        return f": each sample was flattened to {product_text(parts)} features"
+    if sum(widths) == received:
+        return f": {' + '.join(map(str, widths))} = {received} features were concatenated"
+    if not producer or not width:
+        return ""
+    if producer.setting("bidirectional") and received == 2 * width:
+        return f": {producer.code} is bidirectional and gives {width} features for each direction"
+    if width == received:
+        return f", as {producer.code} gives {counted(received, 'feature')}"
+    if producer.setting("out_channels") and received % width == 0:
+        return f": the {width} channels of {producer.code}, flattened with {received // width} values each"
+    return ""

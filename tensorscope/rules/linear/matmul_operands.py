@@ -1,0 +1,190 @@
+"""The sizes of a matrix product do not agree.
+
+The fix transposes the one operand that makes them agree, removes or corrects a transposition that is in the way,
+exchanges the operands, or turns a batch of vectors into rows or columns. Two matrices of the same shape can be
+multiplied either way round, so there the names must say which is meant. If no rearrangement fits, a weight matrix
+that the notebook creates is given the size that the data needs. It serves PyTorch, NumPy, TensorFlow and JAX.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tensorscope.rules.linear._product import Shape, batches_fit, fits, flipped, inner_axis, operands
+from tensorscope.rules.reshaping._steps import REORDERS, Step, value_at
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+_OVER_SAMPLES = re.compile(r"cov|corr|grad|inv|solve|xt_?[xy]|scatter|hessian|delta|\bd_?[wz]\w?\b|\blr\b|rate", re.I)
+_BETWEEN_SAMPLES = re.compile(r"sim|score|dist|logit|att|cos|pair|kernel|affin|quer|\bq\b|\bk\b|emb", re.I)
+_WEIGHT_NAME = re.compile(r"(^|[._])(w|theta|beta|proj)(\d|_|$)|weight", re.I)
+_INITIALISERS = "randn rand zeros ones empty normal uniform random standard_normal".split()
+
+_Found = tuple[str, list[Proposal]]
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if scene.operation.kind == "linear" and scene.layer is None:
+        return _functional_linear(scene)
+    pair = operands(scene)
+    if pair is None:
+        return None
+    left, right = pair
+    flags = [bool(scene.operation.setting(name)) for name in ("transpose_a", "transpose_b")]
+    a, b = (flipped(it.shape) if flag else it.shape for it, flag in zip(pair, flags, strict=True))
+    if fits(a, b) or -1 in (a[-1], b[inner_axis(b)]):
+        return None
+    hint, proposals = (
+        _undone(scene, left, right, a, b)
+        or _vectors(scene, left, right)
+        or _rearranged(scene, left, right, a, b)
+        or _resized(scene, left, right)
+        or ("No transposition makes them agree, so one of the two was made with the wrong size.", [])
+    )
+    shapes = f"{left.code} has shape {left.shape_text} and {right.code} has shape {right.shape_text}. "
+    if a[-1] == b[inner_axis(b)]:
+        headline = f"The batch axes of {left.code} and {right.code} differ"
+        rule = "A batched product pairs the matrices along the leading axes, which must agree."
+    else:
+        headline = f"The inner sizes of {left.code} and {right.code} differ: {a[-1]} against {b[inner_axis(b)]}"
+        rule = (
+            f"A matrix product needs as many columns on the left as {'rows' if len(b) > 1 else 'values'} on the right."
+        )
+    clashes = {left: [left.ndim - 1], right: [inner_axis(b)]} if a[-1] != b[inner_axis(b)] else {left: [0], right: [0]}
+    return Diagnosis(headline, f"{shapes}{rule} {hint}", proposals, clashes=clashes)
+
+
+def _functional_linear(scene: Scene) -> Diagnosis | None:
+    given, weight = scene.operation.tensor("input"), scene.operation.tensor("weight")
+    if not given or not weight or weight.ndim != 2 or given.shape[-1:] in ((), weight.shape[1:]):
+        return None
+    return Diagnosis(
+        f"{weight.code} takes {weight.shape[1]} features but {given.code} has {given.shape[-1]}",
+        f"`linear` reads its weight as (outputs, inputs) and transposes it itself. {weight.code} has shape "
+        f"{weight.shape_text}, and {given.code} has shape {given.shape_text}.",
+        [_transposing(scene, weight)] if weight.shape[0] == given.shape[-1] else [],
+        clashes={given: [given.ndim - 1], weight: [1]},
+    )
+
+
+def _reordering(scene: Scene, site: Site | None) -> tuple[Site, Site] | None:
+    """The `.T` or `transpose(...)` at a site, and what it is applied to."""
+    if site and isinstance(site.node, ast.Attribute) and site.node.attr in ("T", "mT"):
+        return site, site.at(site.node.value)
+    subject = Step(scene, site).subject if site and site.called in REORDERS else None
+    return (site, subject) if site and subject else None
+
+
+def _transposing(scene: Scene, operand: Operand) -> Proposal:
+    found = _reordering(scene, operand.site)
+    if found and value_at(scene, found[1]).shape == flipped(operand.shape):
+        return Proposal(f"Do not transpose {found[1].code}", [edits.replace(found[0], found[1].text)])
+    if operand.ndim == 2:
+        return Proposal(f"Transpose {operand.code}", [operand.rewrite("transpose")])
+    return Proposal(f"Swap the last two axes of {operand.code}", [operand.rewrite("swap_axes", first=-2, second=-1)])
+
+
+def _undone(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> _Found | None:
+    """A batch of matrices on which `.T` or `transpose` moved the batch axis too."""
+    for operand in (right, left):
+        found = _reordering(scene, operand.site) if operand.ndim > 2 else None
+        original = value_at(scene, found[1]) if found else None
+        if not found or not original or original.ndim != operand.ndim or flipped(original.shape) == operand.shape:
+            continue
+        template = original.spell("swap_axes", first=-2, second=-1)
+        if template and (fits(a, flipped(original.shape)) if operand is right else fits(flipped(original.shape), b)):
+            change = edits.replace(found[0], template.replace(edits.IT, edits.atom(found[1])))
+            hint = (
+                f"{found[0].code} moves other axes of {original.shape_text} than the last two, which hold the matrices."
+            )
+            return hint, [Proposal(f"Transpose only the last two axes of {found[1].code}", [change])]
+    return None
+
+
+def _vectors(scene: Scene, left: Operand, right: Operand) -> _Found | None:
+    a, b = left.shape, right.shape
+    if len(a) == 3 and b == (a[0], a[2]):
+        vector, axis, form = right, -1, "column"
+    elif len(b) == 3 and a == b[:2]:
+        vector, axis, form = left, 1, "row"
+    elif len(a) == 1 and len(b) == 2 and b[0] == 1:
+        column = Proposal(f"Make {left.code} a column", [left.rewrite("add_axis", axis=1)])
+        return f"As a column, {left.code} would be {a[0]} samples of one feature.", [column]
+    else:
+        return None
+    added = vector.rewrite("add_axis", axis=axis)
+    parent = scene.site.parent
+    squeezed = parent is not None and isinstance(parent.node, ast.Attribute) and parent.node.attr == "squeeze"
+    title = f"Make each vector of {vector.code} a {form}"
+    proposals = [Proposal(title, [added])]
+    if not squeezed:
+        proposals.insert(
+            0, Proposal(f"{title} for the product", [added, left.rewrite("drop_axis", scene.site, axis=axis)])
+        )
+    return f"{vector.code} holds one vector for each sample, and each has to become a {form}.", proposals
+
+
+def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> _Found | None:
+    if a[-1] == b[inner_axis(b)]:
+        return _batch_first(left, right)
+    options = [it for it, fit in ((right, fits(a, flipped(b))), (left, fits(flipped(a), b))) if fit]
+    if len(options) == 2:
+        options = _by_intent(scene, left, right)
+        if not options:
+            either = f"Transposing the right one gives {a[-2]} × {a[-2]} and the left one {a[-1]} × {a[-1]}"
+            return f"{either}; the code does not say which is meant.", []
+    proposals = [_flag_or_transposing(scene, it, it is left) for it in options]
+    hint = f"They agree once {options[0].code} is transposed." if options else "They agree in the other order."
+    if len(a) <= 2 and len(b) <= 2 and fits(b, a) and left.site and right.site and (len(b) == 2 or not options):
+        changes = [edits.replace(left.site, right.site.text), edits.replace(right.site, left.site.text)]
+        if left.site == scene.site.receiver:
+            changes[0] = edits.replace(left.site, edits.atom(right.site))
+        proposals.append(Proposal("Multiply in the other order", changes))
+    return (hint, proposals) if proposals else None
+
+
+def _flag_or_transposing(scene: Scene, operand: Operand, is_left: bool) -> Proposal:
+    flag = "transpose_a" if is_left else "transpose_b"
+    if scene.operation.setting(flag):
+        return Proposal(f"Do not transpose {operand.code}", [edits.drop_argument(scene.site, None, flag)])
+    return _transposing(scene, operand)
+
+
+def _by_intent(scene: Scene, left: Operand, right: Operand) -> list[Operand]:
+    """Of two matrices of one shape: a product between the samples, or a sum over them?"""
+    undone = [it for it in (right, left) if _reordering(scene, it.site)]
+    words = f"{scene.site.statement.text} {getattr(scene.site.scope.node, 'name', '')}"
+    over, between = _OVER_SAMPLES.search(words), _BETWEEN_SAMPLES.search(words)
+    if len(undone) == 1:
+        return undone
+    if over and not between:
+        return [left]
+    if between or left.ndim > 2 or _WEIGHT_NAME.search(right.expr):
+        return [right]
+    return [left] if _WEIGHT_NAME.search(left.expr) else []
+
+
+def _batch_first(left: Operand, right: Operand) -> _Found:
+    a, b = left.shape, right.shape
+    if len(a) == len(b) == 3 and batches_fit((a[1], a[0], a[2]), b):
+        swap = Proposal(f"Put the batch axis of {left.code} first", [left.rewrite("swap_axes", first=0, second=1)])
+        return f"{left.code} has the batch of {b[0]} on axis 1, as recurrent layers do by default.", [swap]
+    return f"Here they are {a[:-2]} and {b[:-2]}.", []
+
+
+def _resized(scene: Scene, left: Operand, right: Operand) -> _Found | None:
+    """A weight matrix that was drawn with the wrong size."""
+    sides = ((right, 0, left.shape[-1]), (left, 1, right.shape[inner_axis(right.shape)]))
+    for weight, axis, needed in sides:
+        made = next((site for site in weight.trail if site.called in _INITIALISERS), None)
+        if not made or not _WEIGHT_NAME.search(weight.expr) or weight.ndim != 2 or _reordering(scene, weight.site):
+            continue
+        shape = next(iter(made.find(ast.Tuple, ast.List)), None)
+        nodes = getattr(shape.node, "elts", []) if shape else getattr(made.node, "args", [])
+        if len(nodes) == 2:
+            change = edits.replace(made.at(nodes[axis]), str(needed))
+            title = f"Create {weight.code} with {needed} {'columns' if axis else 'rows'}"
+            return f"{weight.code} gets its size in {made.where}.", [Proposal(title, [change])]
+    return None

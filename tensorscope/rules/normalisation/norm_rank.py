@@ -1,0 +1,42 @@
+"""The 1d, 2d or 3d of a BatchNorm or InstanceNorm layer does not match its input.
+
+After a Linear layer or Conv1d it must be 1d, after Conv2d 2d, and after Conv3d 3d. The fix changes the class.
+"""
+
+from __future__ import annotations
+
+from tensorscope.rules.batches import missing_batch_axis, squeeze_drops_batch
+from tensorscope.rules.linear._widths import proven_text
+from tensorscope.rules.normalisation._norm import Norm
+from tensorscope.scene import Diagnosis, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import NN
+from tensorscope.wording import counted
+
+_FOR_RANK = {2: "1d", 3: "1d", 4: "2d", 5: "3d"}
+_TAKES = {"1d": "(batch, features) or (batch, channels, length)", "2d": "(batch, channels, height, width)"}
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    norm = Norm.of(scene)
+    if norm is None or norm.rank_fits or missing_batch_axis.diagnose(scene) or squeeze_drops_batch.diagnose(scene):
+        return None
+    feed, layer, given = norm.feed, norm.layer, norm.feed.given
+    takes = _TAKES.get(layer.kind[-2:], "(batch, channels, depth, height, width)")
+    cause = f"{layer.kind} takes {takes}, and {feed.subject.code} has shape {given.shape_text}."
+    proposals = []
+    if given.ndim in _FOR_RANK and not feed.proven and (feed.producer or given.shape[1:2] == norm.expected):
+        kind, made = layer.kind[:-2] + _FOR_RANK[given.ndim], layer.constructor
+        cause += f" For that, the layer is {kind}."
+        edit = (
+            edits.rename_call(made, kind)
+            if made and made.receiver
+            else edits.replace(made and made.callee, f"{NN}.{kind}")
+        )
+        proposals.append(Proposal(f"Make {layer.code} a `{kind}`", [edit]))
+    return Diagnosis(
+        f"{layer.code} is a {layer.kind} but its input has {counted(given.ndim, 'axis', 'axes')}",
+        cause + proven_text(feed),
+        proposals,
+        confidence=60,
+    )

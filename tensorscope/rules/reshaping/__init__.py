@@ -1,0 +1,1 @@
+"""Views, reshapes and permutations."""

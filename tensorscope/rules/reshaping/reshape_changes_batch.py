@@ -1,0 +1,85 @@
+"""A reshape or flatten changed the number of samples, and a later step fails.
+
+`view(-1, 400)` runs whenever 400 divides the total, and quietly turns 64 samples into 100; `flatten()` and
+`view(-1)` melt the whole batch into one row. The error comes later, in a Linear layer or the loss.
+The fix gives every sample one row.
+"""
+
+from __future__ import annotations
+
+import math
+
+from tensorscope.rules.linear._feed import Feed, conv_axes
+from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.rules.reshaping._steps import FLATTENS, RESHAPES, Step, product_text, steps
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.wording import counted
+
+_PAIRING = ("class_loss", "probability_loss", "logit_loss", "distance_loss", "elementwise")
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if misfit := Misfit.of(scene):
+        return _before_linear(misfit)
+    tensors = scene.operation.tensors[:2] if scene.operation.kind in _PAIRING else []
+    if len(tensors) < 2 or not all(tensor.ndim for tensor in tensors) or tensors[0].shape[0] == tensors[1].shape[0]:
+        return None
+    for result, other in (tensors, tensors[::-1]):
+        for step in steps(scene, result.trail, RESHAPES):
+            if _recounts(step, result, other):
+                effect = f"{result.code} then has {result.shape[0]} rows against the {other.shape[0]} of {other.code}."
+                return _diagnosis(step, effect)
+    return None
+
+
+def _recounts(step: Step, result: Operand, other: Operand) -> bool:
+    if len(step.sizes) != 2 or step.sizes[0].literal != -1 or step.before.ndim < 3:
+        return False
+    before, after = step.before.shape, step.after.shape
+    # Merging batch and time, as in `logits.view(-1, vocabulary)`, is meant; there the other side is what is missing.
+    merges_leading_axes = after[-1:] == before[-1:]
+    return before[0] == other.shape[0] and after[:1] == result.shape[:1] and not merges_leading_axes
+
+
+def _before_linear(misfit: Misfit) -> Diagnosis | None:
+    feed, given = misfit.feed, misfit.given
+    effect = f"{feed.name} then finds {counted(misfit.received, 'feature')} where it expects {misfit.expected}."
+    step = feed.step(*FLATTENS)
+    if step is None:
+        return _flatten_layer(feed, effect)
+    before = step.before
+    if before.ndim < 2 or step.after.shape != given.shape or (given.ndim > 1 and given.shape[0] == before.shape[0]):
+        return None
+    axes = conv_axes(feed.producer)
+    is_batch_of_maps = axes > 0 and before.ndim == axes + 2 and not feed.step("permute", "transpose")
+    if math.prod(before.shape[1:]) != misfit.expected and not is_batch_of_maps:
+        return None
+    return _diagnosis(step, effect)
+
+
+def _flatten_layer(feed: Feed, effect: str) -> Diagnosis | None:
+    layer = next((layer for layer in feed.layers if layer.is_kind("Flatten")), None)
+    made = layer.constructor if layer and layer.setting("start_dim") == 0 and feed.given.ndim == 1 else None
+    if layer is None or made is None or feed.entry.ndim < 2:
+        return None
+    return Diagnosis(
+        f"{layer.code} flattens the whole batch into one row",
+        f"It starts at axis 0, so the {feed.entry.shape[0]} samples of {feed.entry.code} are merged. {effect}",
+        [Proposal("Flatten from axis 1, after the batch", [edits.set_argument(made, 0, "start_dim", "1")])],
+        [feed.entry],
+        confidence=75,
+    )
+
+
+def _diagnosis(step: Step, effect: str) -> Diagnosis:
+    before, after = step.before, step.after
+    rows = after.shape[0] if after.ndim > 1 else 1
+    return Diagnosis(
+        f"{step.call.code} turns a batch of {counted(before.shape[0], 'sample')} into {counted(rows, 'row')}",
+        f"In {step.call.where}, shape {before.shape_text} is flattened to {after.shape_text}, "
+        f"although each sample has {product_text(before.shape[1:])} values. {effect}",
+        [Proposal("Keep one row for each sample", step.one_row_per_sample())],
+        [before, after],
+        confidence=75,
+    )

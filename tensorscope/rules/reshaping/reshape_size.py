@@ -1,0 +1,114 @@
+"""`view` or `reshape` asks for another number of values than the tensor holds.
+
+A stale flattened size becomes one row per sample. Pixels with an alpha channel are reshaped with four channels
+and then cut to three. Any other size is corrected only if it is the one size that can be wrong without mixing
+up the tensor's axes; otherwise the sizes are explained and no fix is offered.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+
+from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis
+from tensorscope.rules.linear._feed import Feed, conv_axes
+from tensorscope.rules.linear._widths import proven_text
+from tensorscope.rules.reshaping._steps import Step, factors, product_text
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.wording import shape_text
+
+_Found = tuple[str, list[Proposal]]
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    given = scene.operation.tensor("input") if scene.operation.kind == "reshape" else None
+    asked = scene.operation.setting("shape") if given else None
+    asked = (asked,) if type(asked) is int else asked
+    if given is None or type(asked) is not tuple or not all(type(size) is int for size in asked) or -1 in given.shape:
+        return None
+    step, fixed = Step(scene, scene.site), math.prod(size for size in asked if size != -1)
+    if asked.count(-1) > 1:
+        return Diagnosis(
+            f"`{scene.operation.name}` can work out only one size, but {asked.count(-1)} are -1",
+            f"{given.code} has shape {given.shape_text}. With more than one -1 in {shape_text(asked)}, "
+            "several shapes would hold its values.",
+        )
+    if fixed == 0 or (given.size % fixed == 0 if -1 in asked else given.size == fixed):
+        return None
+    if fixed_batch_size.diagnose(scene) or missing_batch_axis.diagnose(scene):
+        return None
+    feed = Feed(scene, given)
+    found = _alpha(step, given, asked) or _flattening(feed, step, asked) or _one_size(feed, step, asked)
+    hint, proposals = found or ("", [])
+    needs = f"a multiple of {fixed}" if -1 in asked else str(fixed)
+    return Diagnosis(
+        f"{given.code} has {given.size} values, which do not fit the shape {shape_text(asked)}",
+        f"`{scene.operation.name}` only regroups values. {given.code} has shape {given.shape_text}, and "
+        f"{shape_text(asked)} needs {needs} values. {hint}{proven_text(feed)}".strip(),
+        proposals,
+    )
+
+
+def _alpha(step: Step, given: Operand, asked: tuple[int, ...]) -> _Found | None:
+    pixels = math.prod(size for size in asked[:-1] if size != -1)
+    four_each = given.size % (4 * pixels) == 0 if -1 in asked else given.size == 4 * pixels
+    if asked[-1] != 3 or not four_each or not (given.shape[-1] == 4 or (given.ndim == 1 and len(asked) == 3)):
+        return None
+    cut = [edits.replace(step.sizes[-1], "4"), edits.wrap(step.call, f"{edits.IT}[..., :3]")] if step.sizes else []
+    return (
+        "There are 4 values for each pixel and not 3, as in RGBA, whose fourth channel is alpha.",
+        [Proposal("Reshape with 4 channels and keep the first 3", cut)] if cut else [],
+    )
+
+
+def _flattening(feed: Feed, step: Step, asked: tuple[int, ...]) -> _Found | None:
+    given = feed.given
+    if len(asked) != 2 or given.ndim < 3 or asked[0] not in (-1, given.shape[0]) or len(step.sizes) != 2:
+        return None
+    flat = Proposal(f"Flatten each sample of {given.code}, whatever its size", step.one_row_per_sample())
+    hint = f"Each sample has {product_text(given.shape[1:])} values, not {asked[1]}."
+    makes_maps = conv_axes(feed.producer) and not feed.step("permute", "transpose")
+    if asked[0] != -1 or makes_maps or len(factors(feed.scene.origins.source(step.sizes[1]))) > 1:
+        return hint, [flat]
+    if feed.producer is None and (given.ndim > 3 or feed.is_data):
+        return hint, [flat]
+    last = Proposal("Use the size of the last axis", [edits.replace(step.sizes[1], str(given.shape[-1]))])
+    return f"Its last axis has size {given.shape[-1]}, not {asked[1]}.", [last]
+
+
+def _one_size(feed: Feed, step: Step, asked: tuple[int, ...]) -> _Found | None:
+    given = feed.given
+    if len(step.sizes) != len(asked):
+        return None
+    full = (given.shape[0], *asked[1:]) if asked[0] == -1 and given.ndim > 1 else asked
+    if -1 in full:
+        return None
+    made_to_size = feed.producer is not None and feed.producer.is_kind("Linear") and len(asked) == 4
+    if len(full) > 2 and full[-1] == full[-2] and given.ndim <= 2 and not made_to_size:
+        side = math.isqrt(given.size // math.prod(full[:-2]))
+        if math.prod(full[:-2]) * side * side == given.size:
+            sides = [edits.replace(site, str(side)) for site in step.sizes[-2:]]
+            return f"Square images of {side} × {side} would fit.", [Proposal(f"Reshape to {side} × {side}", sides)]
+    options = []
+    for at in range(len(full)):
+        size, rest = divmod(given.size * full[at], math.prod(full))
+        if not rest and size and asked[at] != -1 and _keeps_axes(given.shape, (*full[:at], size, *full[at + 1 :])):
+            options.append((at, size))
+    # A size that already matches the tensor's own axis is not the wrong one.
+    matched = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], zip(given.shape, full, strict=False))))
+    options = [(at, size) for at, size in options if at >= matched]
+    if len(options) != 1 or (given.ndim == 1 and options[0][0]):
+        return None
+    at, size = options[0]
+    text = str(size) if -1 in asked else "-1"
+    proposal = Proposal(f"Make the size of axis {at} fit", [edits.replace(step.sizes[at], text)])
+    return f"It would fit with {size} in the place of {asked[at]}.", [proposal]
+
+
+def _keeps_axes(old: Sequence[int], new: Sequence[int]) -> bool:
+    """Whether a reshape only merges axes or only splits them."""
+    before, after = (set(itertools.accumulate(shape, operator.mul, initial=1)) for shape in (old, new))
+    return before <= after or after <= before
