@@ -24,10 +24,10 @@ class Analysis:
     def of(cls, report: Report, notebook: Notebook | None, operands: Sequence[Operand]) -> Analysis:
         used = {cell for finding in report.findings for fix in finding.fixes for cell in fix.rerun} | {report.cell_id}
         sources = {run.cell_id: run.raw for run in notebook.runs if run.cell_id in used} if notebook else {}
-        return cls(report, sources, [_weakly(operand.value) for operand in operands])
+        return cls(report, sources, [weakly(operand.value) for operand in operands])
 
 
-def _weakly(value: Any) -> Callable[[], Any]:
+def weakly(value: Any) -> Callable[[], Any]:
     try:
         return weakref.ref(value)
     except TypeError:

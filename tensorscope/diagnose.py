@@ -3,36 +3,47 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
+from tensorscope import limits
 from tensorscope.analysis import Analysis
 from tensorscope.capture.frames import failure_of
-from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, scene_of
+from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, scene_of, sounds_like_tensors
 from tensorscope.capture.workers import failure_in_process
 from tensorscope.describe import TensorList
 from tensorscope.faults import contained
 from tensorscope.limits import Deadline
+from tensorscope.memory import promptly_freed
 from tensorscope.provenance import layer_table, origin_table
 from tensorscope.repair.choose import Choice, Repairer
 from tensorscope.report import Block, Finding, Report
 from tensorscope.rules import all_rules
 from tensorscope.scene import Diagnosis, Failure, Operand, Scene
 from tensorscope.source.notebook import Notebook
+from tensorscope.source.site import Site
 from tensorscope.wording import counted, shortened
 
 _SCOPE_TENSORS = 8
 
 
+@promptly_freed()
 def diagnose_error(
-    error: BaseException, notebook: Notebook, deadline: Deadline, ignored: frozenset[str] = frozenset()
+    error: BaseException,
+    notebook: Notebook,
+    deadline: Deadline,
+    ignored: frozenset[str] = frozenset(),
+    kept: Mapping[Site, Any] | None = None,
 ) -> Analysis | None:
-    """None if the error has nothing to do with tensors."""
+    """None if the error has nothing to do with tensors. `kept` holds the operands that a tracer saw."""
     failure = failure_of(error, notebook) if could_be_about_tensors(error) else None
     if failure is None:
-        return None
-    in_process = failure_in_process(failure, notebook, deadline)
-    scene = scene_of(in_process or failure, notebook, deadline, "recomputed" if in_process else "live")
+        return _too_long(error, notebook)
+    in_process = None
+    with contained("a worker's error"):
+        in_process = failure_in_process(failure, notebook, deadline)
+    scene = scene_of(in_process or failure, notebook, deadline, "recomputed" if in_process else "live", kept)
     diagnoses = [(rule, diagnosis) for rule, diagnosis in explain(scene) if rule not in ignored]
     if not diagnoses and not is_about_tensors(scene):
         return None
@@ -44,6 +55,11 @@ def diagnose_error(
     tensors = _tensors(scene, chosen)
     evidence = _provenance(scene, chosen, notebook, deadline, has_fix=any(finding.fixes for finding in findings))
     omitted = [f"{counted(tensors.left_out, 'more tensor')} not listed."] if tensors.left_out else []
+    omitted += [
+        f"Only the first {limits.MEMBERS_READ:,} members of {operand.code} were read."
+        for operand in scene.operation.operands
+        if len(operand.members) >= limits.MEMBERS_READ
+    ]
     if deadline.left <= 0:
         omitted.append(
             f"The analysis stopped at its limit of {deadline.seconds:g} s, so a cause or fix may be missing."
@@ -60,6 +76,14 @@ def diagnose_error(
         excerpt=scene.site.excerpt,
     )
     return Analysis.of(report, notebook, tensors.operands)
+
+
+def _too_long(error: BaseException, notebook: Notebook) -> Analysis | None:
+    cell, failure = notebook.runs[-1], Failure(error, ())
+    if len(cell.raw) <= limits.CELL_CHARACTERS or not sounds_like_tensors(failure):
+        return None
+    omitted = (f"This cell has more than {limits.CELL_CHARACTERS:,} characters, so it was not analysed.",)
+    return Analysis.of(Report("error", f"This cell raised {failure.error_name}", omitted=omitted), None, ())
 
 
 def explain(scene: Scene) -> list[tuple[str, Diagnosis]]:

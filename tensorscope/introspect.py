@@ -25,6 +25,9 @@ C_ROUTINES = (
     types.MethodWrapperType,
 )
 
+_COMPILED_FUNCTIONS = frozenset(
+    "cython_function_or_method fused_cython_function _ArrayFunctionDispatcher ufunc PjitFunction custom_jvp".split()
+)
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _OWN_FOLDER = os.path.dirname(__file__) + os.sep
 
@@ -85,7 +88,19 @@ def module_name(thing: object) -> str:
         return module_name(thing.__self__)
     if type(thing) in (types.FunctionType, types.BuiltinFunctionType):
         return thing.__module__ or ""
-    return str(vars(type)["__module__"].__get__(thing if is_a(thing, type) else type(thing)))
+    if is_compiled_function(thing) and type(module := getattr(thing, "__module__", None)) is str:
+        return module
+    return _class_attribute(thing, "__module__")
+
+
+def _class_attribute(thing: object, name: str) -> str:
+    found = vars(type)[name].__get__(thing if is_a(thing, type) else type(thing))
+    return found if type(found) is str else ""
+
+
+def is_compiled_function(thing: object) -> bool:
+    """A function of Cython, NumPy or JAX, which is an instance of a class of theirs."""
+    return not is_a(thing, type) and _class_attribute(thing, "__name__") in _COMPILED_FUNCTIONS
 
 
 def library_name(thing: object) -> str:
@@ -94,9 +109,9 @@ def library_name(thing: object) -> str:
 
 def short_name(thing: object) -> str:
     """The name of a function or class, or of the class of any other object."""
-    if type(thing) in (types.FunctionType, types.MethodType, *C_ROUTINES):
+    if type(thing) in (types.FunctionType, types.MethodType, *C_ROUTINES) or is_compiled_function(thing):
         return str(getattr(thing, "__name__", ""))
-    return str(vars(type)["__name__"].__get__(thing if is_a(thing, type) else type(thing)))
+    return _class_attribute(thing, "__name__")
 
 
 def class_names(value: object) -> list[str]:

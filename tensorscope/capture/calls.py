@@ -10,7 +10,15 @@ from typing import Any
 
 from tensorscope.frameworks import adapter_for, adapters
 from tensorscope.frameworks.adapter import LayerCall, Signature
-from tensorscope.introspect import MISSING, class_names, is_a, library_name, short_name, stored_attribute
+from tensorscope.introspect import (
+    MISSING,
+    class_names,
+    is_a,
+    is_compiled_function,
+    library_name,
+    short_name,
+    stored_attribute,
+)
 from tensorscope.rehearsal.lookup import children_of
 from tensorscope.rehearsal.probe import path_to
 from tensorscope.scene import Failure, Layer, LibraryFrame, Operand, Operation, Probe
@@ -49,7 +57,7 @@ def _function_operation(site: Site, callee: Any, given: _Given, probe: Probe) ->
         return _layer_operation(site, callee, given)
     if callee is not MISSING:
         library = library or library_name(callee)
-        name = short_name(callee) if is_a(callee, _NAMED) and not receiver else name
+        name = short_name(callee) if (is_a(callee, _NAMED) or is_compiled_function(callee)) and not receiver else name
     signature = _signature(library, name) if library else _any_signature(name)
     if signature and signature.kind in _VARIADIC and len(positional) > 2:
         sizes = tuple(operand.value for operand in positional[1:])

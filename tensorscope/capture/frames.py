@@ -2,30 +2,60 @@
 
 from __future__ import annotations
 
+import ast
+import itertools
+import linecache
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import replace
 from types import TracebackType
 
 from tensorscope import limits
+from tensorscope.introspect import is_a
 from tensorscope.scene import Failure, Frame, LibraryFrame
 from tensorscope.source.instructions import locate
 from tensorscope.source.notebook import Notebook
+from tensorscope.source.unit import Unit
 
 _COMPREHENSION_FRAMES = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 
 
 def failure_of(error: BaseException, notebook: Notebook) -> Failure | None:
     """None if the error passed through none of the user's code."""
+    steps = list(_steps(error))
+    failure = _sorted(error, steps, notebook)
+    for _ in range(limits.NESTING):
+        inner = failure and _wrapped_error(failure)
+        if not inner or not inner.__traceback__:
+            break
+        caught_in = inner.__traceback__.tb_frame
+        steps = [*itertools.takewhile(lambda step, frame=caught_in: step.tb_frame is not frame, steps), *_steps(inner)]  # type: ignore[misc]
+        failure = _sorted(inner, steps, notebook)
+    return failure
+
+
+def _wrapped_error(failure: Failure) -> BaseException | None:
+    """The error to explain, where this one is a group or the user's own `raise ... from`."""
+    error = failure.error
+    if is_a(error, BaseExceptionGroup):
+        return BaseExceptionGroup.exceptions.__get__(error)[0]  # type: ignore[attr-defined, no-any-return]
+    return (error.__cause__ or error.__context__) if isinstance(failure.site.node, ast.Raise) else None
+
+
+def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook) -> Failure | None:
     frames: list[Frame] = []
     below: list[LibraryFrame] = []
-    steps = list(_steps(error))
+    timed: tuple[Unit | None, int | None] = None, None
     for step in steps[: limits.FRAMES // 2] + steps[limits.FRAMES // 2 :][-limits.FRAMES // 2 :]:
         real = step.tb_frame
-        unit = notebook.unit_of(real.f_code.co_filename)
-        located = unit and locate(unit, real.f_code, step.tb_lasti)
+        filename = real.f_code.co_filename
+        unit, line = timed if filename.startswith("<timed") and timed[0] else (notebook.unit_of(filename), None)
+        located = unit and locate(unit, real.f_code, step.tb_lasti, line)
         if not located:
-            below.append(LibraryFrame.of(real))
+            if unit and "run_line_magic('time'" in linecache.getline(filename, step.tb_lineno):
+                timed = unit, step.tb_lineno
+            entry = LibraryFrame.of(real)
+            below += [] if entry.module.startswith("tensorscope.") else [entry]
             continue
         site, use = located
         frame = Frame(site, use, real.f_locals, real.f_globals)

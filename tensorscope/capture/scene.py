@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
+from typing import Any
 
 from tensorscope.capture.calls import call_operation
 from tensorscope.capture.syntax import syntax_operation
@@ -14,6 +16,7 @@ from tensorscope.rehearsal.probe import RehearsingProbe
 from tensorscope.report import Seen
 from tensorscope.scene import Failure, Operand, Scene
 from tensorscope.source.notebook import Notebook
+from tensorscope.source.site import Site
 
 _NEVER_ABOUT_TENSORS = (NameError, ImportError, SyntaxError, OSError, RecursionError, StopIteration)
 _WRONG_CALL = (
@@ -23,6 +26,7 @@ _WRONG_CALL = (
     "positional argument but",
 )
 _DEVICE_WORDS = ("device", "cuda", "cpu", "mps", "meta")
+_DEVICE_IS_UNUSABLE = ("out of memory", "device-side assert", "cuda error", "cublas_status", "cudnn_status")
 _TENSOR_WORDS = ("tensor", "shape", "dtype", "dimension", "array")
 
 
@@ -33,12 +37,20 @@ def could_be_about_tensors(error: BaseException) -> bool:
 
 def placement_for(failure: Failure) -> Placement:
     message = failure.message.lower()
-    poisoned = "out of memory" in message or "device-side assert" in message
-    return "own" if not poisoned and any(word in message for word in _DEVICE_WORDS) else "cpu"
+    if any(words in message for words in _DEVICE_IS_UNUSABLE):
+        return "meta"
+    return "own" if any(word in message for word in _DEVICE_WORDS) else "cpu"
 
 
-def scene_of(failure: Failure, notebook: Notebook, deadline: Deadline, seen: Seen = "live") -> Scene:
+def scene_of(
+    failure: Failure,
+    notebook: Notebook,
+    deadline: Deadline,
+    seen: Seen = "live",
+    kept: Mapping[Site, Any] | None = None,
+) -> Scene:
     probe = RehearsingProbe(notebook, failure.frames, deadline, placement_for(failure), seen)
+    probe.remember(kept or {})
     frame = failure.frames[-1]
     if isinstance(frame.site.node, ast.Call) and frame.use == "evaluate":
         return Scene(failure, *call_operation(failure, probe), probe)
@@ -51,15 +63,30 @@ def is_about_tensors(scene: Scene) -> bool:
         return False
     if scene.layers:
         return True
+    below = scene.failure.library_frames
+    raised_in = below[-1].module.partition(".")[0] if below else ""
+    hinted = sounds_like_tensors(scene.failure)
+    if not hinted and (_is_general(call.library) or _is_general(raised_in)):
+        return False
     if call.kind in ("index", "store", "attribute"):
         return any(operand.is_tensor for role, operand in call.arguments.items() if role != "value")
-    adapter = adapter_for(call.library)
-    in_tensor_library = adapter is not None and adapter is not adapters()[0]
-    if call.tensors or (in_tensor_library and (call.kind != "call" or any(map(_holds_tensor, call.operands)))):
+    if call.tensors or (_is_adapted(call.library) and (call.kind != "call" or any(map(_holds_tensor, call.operands)))):
         return True
-    below = scene.failure.library_frames
-    raised_in_one = bool(below) and adapter_for(below[-1].module.partition(".")[0]) not in (None, adapters()[0])
-    return (raised_in_one or not all(operand.known for operand in call.operands)) and scene.says(*_TENSOR_WORDS)
+    return hinted and (_is_adapted(raised_in) or not all(operand.known for operand in call.operands))
+
+
+def sounds_like_tensors(failure: Failure) -> bool:
+    return any(word in failure.message.lower() for word in _TENSOR_WORDS)
+
+
+def _is_adapted(library: str) -> bool:
+    return adapter_for(library) not in (None, adapters()[0])
+
+
+def _is_general(library: str) -> bool:
+    """Most errors of a library such as pandas are not about tensors."""
+    adapter = adapter_for(library)
+    return adapter is not None and not getattr(adapter, "about_tensors", True)
 
 
 def _holds_tensor(operand: Operand) -> bool:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from tensorscope import limits
 from tensorscope.frameworks import facts_of
 from tensorscope.frameworks.adapter import TooLarge, Unknowable
+from tensorscope.frameworks.opaque import UNKNOWN, Opaque, holds_opaque, is_opaque
 from tensorscope.frameworks.work import estimate
 from tensorscope.introspect import MISSING, instance_dict, is_a, is_user_class, library_name, short_name
-from tensorscope.rehearsal.opaque import UNKNOWN, Opaque, holds_opaque, is_opaque
 from tensorscope.rehearsal.sandbox import DEFINITION
 from tensorscope.rehearsal.scope import Scope
 
@@ -137,7 +137,7 @@ class Expressions:
             raise
 
     def _estimate(self, name: str, arguments: Any, keywords: dict[str, Any]) -> None:
-        self.sandbox.meter.spend(*estimate(name, arguments, keywords, _numpy_shape))
+        self.sandbox.meter.spend(*estimate(name, arguments, keywords, _unguarded_shape))
 
     def _truth(self, value: Any, node: ast.expr, scope: Scope) -> bool:
         try:
@@ -290,8 +290,8 @@ def _receiver(scope: Scope | None) -> Any:
     return scope.receiver
 
 
-def _numpy_shape(value: Any) -> tuple[int, ...] | None:
-    facts = facts_of(value) if library_name(value) == "numpy" else None
+def _unguarded_shape(value: Any) -> tuple[int, ...] | None:
+    facts = None if library_name(value) in ("builtins", "torch") else facts_of(value)
     return facts.shape if facts else None
 
 

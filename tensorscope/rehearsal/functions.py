@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from tensorscope.frameworks.adapter import Unknowable
-from tensorscope.rehearsal.opaque import UNKNOWN
+from tensorscope.frameworks.opaque import UNKNOWN
 from tensorscope.rehearsal.sandbox import DEFINITION
 from tensorscope.rehearsal.scope import Definition, Scope
 from tensorscope.source.bindings import own_nodes

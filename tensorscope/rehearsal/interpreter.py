@@ -12,11 +12,11 @@ from typing import Any
 
 from tensorscope import limits
 from tensorscope.frameworks.adapter import Meter, Unknowable
+from tensorscope.frameworks.opaque import UNKNOWN, holds_opaque, is_opaque
 from tensorscope.introspect import is_a
 from tensorscope.rehearsal.expressions import Expressions
 from tensorscope.rehearsal.functions import Functions, Return
 from tensorscope.rehearsal.loops import Break, Continue, Loop
-from tensorscope.rehearsal.opaque import UNKNOWN, holds_opaque, is_opaque
 from tensorscope.rehearsal.sandbox import Sandbox
 from tensorscope.rehearsal.scope import Scope
 from tensorscope.scene import Failure, Frame, LibraryFrame
@@ -215,10 +215,10 @@ class Interpreter:
             case ast.Assert(test=test):
                 if not self.expressions.test(test, scope):
                     raise AssertionError
-            case ast.Raise(exc=ast.expr() as raised):
+            case ast.Raise(exc=ast.expr() as raised) if sys.exception() is not self._blamed[0] or not sys.exception():
                 error = self.expressions.evaluate(raised, scope)
                 raise Unknowable if is_opaque(error) else error
-            case ast.Raise():
+            case ast.Raise():  # in a handler, the error that was caught is the one to explain
                 raise sys.exception() or Unknowable
             case ast.Global(names=names):
                 scope.outer_names.update({name: scope.root for name in names if scope is not scope.root})

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tensorscope.frameworks.adapter import Unknowable
-from tensorscope.rehearsal.opaque import is_opaque
+from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.rehearsal.scope import Scope
 from tensorscope.source.effects import effects_of
 
@@ -95,7 +95,7 @@ class Loop:
 
     def _natural_rounds(self, node: ast.For, looped: Any, items: Iterator[Any]) -> bool:
         for rounds, item in enumerate(items, 1):
-            if is_opaque(item):
+            if is_opaque(item) and item.kind is None:
                 raise Unknowable
             self.interpreter.assign(node.target, item, self.scope)
             self._round(node.body)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from tensorscope import limits
 from tensorscope.frameworks import adapter_for, facts_of
 from tensorscope.frameworks.adapter import Placement
+from tensorscope.frameworks.opaque import UNKNOWN, holds_opaque, is_opaque
 from tensorscope.introspect import MISSING, instance_dict, is_a, library_name, short_name
 from tensorscope.rehearsal import stage
 from tensorscope.rehearsal.lookup import children_of, look_up
-from tensorscope.rehearsal.opaque import UNKNOWN, holds_opaque, is_opaque
 from tensorscope.report import Seen, Stats
 from tensorscope.scene import Frame, Operand
 from tensorscope.source.edits import MODULE_MARK
@@ -49,7 +49,14 @@ class RehearsingProbe:
     def describe(self, value: Any, expr: str, site: Site | None = None, seen: Seen = "live") -> Operand:
         if value is MISSING or is_opaque(value):
             return Operand(expr, MISSING, "unknown", None, site, self)
-        return Operand(expr, value, self.seen if seen == "live" else seen, facts_of(value), site, self)
+        facts = facts_of(value)
+        if self.placement == "meta" and facts and facts.device != "cpu":  # its device is full or dead
+            seen = "shape-only"
+        return Operand(expr, value, self.seen if seen == "live" else seen, facts, site, self)
+
+    def remember(self, values: Mapping[Site, Any]) -> None:
+        """Values that a tracer saw, which need no recomputing."""
+        self._evaluated.update({site: self.describe(value, site.text, site) for site, value in values.items()})
 
     def look_up(self, site: Site) -> Any:
         value = look_up(site.node, self._frame_for(site))
@@ -117,17 +124,24 @@ class RehearsingProbe:
         return {size for size in given if type(size) is int} <= {size for size in settings if type(size) is int}
 
     def stats(self, operand: Operand) -> Stats | None:
+        from tensorscope.values.source import Unreadable
         from tensorscope.values.statistics import statistics
 
-        array = operand.array
-        return None if array is None else statistics(array)
+        adapter = adapter_for(operand.framework)
+        try:
+            values = adapter.values(operand.value) if adapter and operand.seen != "shape-only" else None
+        except Unreadable:
+            return None
+        return statistics(values) if values and values.cost <= limits.ELEMENTS_READ else None
 
     def array(self, operand: Operand) -> NDArray[Any] | None:
         adapter = adapter_for(operand.framework)
-        array = adapter.to_numpy(operand.value) if adapter and operand.size <= limits.RESULT_ELEMENTS else None
-        if array is not None:
-            array = array.view()
-            array.flags.writeable = False
+        readable = operand.seen != "shape-only" and operand.size <= limits.RESULT_ELEMENTS
+        array = adapter.to_numpy(operand.value) if adapter and readable else None
+        if array is None or array.dtype.kind not in "biuf":
+            return None
+        array = array.view()
+        array.flags.writeable = False
         return array
 
     def members(self, operand: Operand) -> list[Operand]:

@@ -19,6 +19,7 @@ from typing import Any, Protocol
 from tensorscope import limits
 from tensorscope.frameworks import adapter_for, adapters
 from tensorscope.frameworks.adapter import Meter, TooLarge, Unknowable
+from tensorscope.frameworks.opaque import UNKNOWN, Opaque, is_opaque
 from tensorscope.introspect import (
     C_ROUTINES,
     MISSING,
@@ -29,7 +30,6 @@ from tensorscope.introspect import (
     library_name,
     short_name,
 )
-from tensorscope.rehearsal.opaque import UNKNOWN, Opaque, is_opaque
 from tensorscope.rehearsal.scope import Definition, Scope
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
@@ -50,6 +50,7 @@ class FunctionMaker(Protocol):
 class Sandbox:
     def __init__(self, notebook: Notebook, meter: Meter, functions: FunctionMaker) -> None:
         self.notebook, self.meter, self.functions = notebook, meter, functions
+        meter.admit = self.admit
         self.stood_in = 0
         self.left_out_for_size = False
         self._copies: dict[int, tuple[Any, Any]] = {}
@@ -87,9 +88,10 @@ class Sandbox:
         function = found.__func__ if type(found) is types.MethodType else found
         if type(function) is types.FunctionType:
             return found if self._is_inside(function) or self._allows(function) else UNKNOWN
-        if type(found) in C_ROUTINES:
-            return found if self._allows(found) else UNKNOWN
-        return self.admit(found) if is_a(found, type) else found
+        if is_a(found, type):
+            return self.admit(found)
+        is_library_code = callable(found) and not is_opaque(found) and not self.owns(type(found))
+        return UNKNOWN if is_library_code and not self._allows(found) else found
 
     def owns(self, cls: type) -> bool:
         return cls in self._own_classes
@@ -105,8 +107,9 @@ class Sandbox:
             return None
 
         def tested(*arguments: Any, **keywords: Any) -> Any:
+            result = test(*arguments, **keywords)
             self.stood_in += 1
-            return test(*arguments, **keywords)
+            return UNKNOWN if result is MISSING else result
 
         return tested
 
@@ -129,7 +132,8 @@ class Sandbox:
         if len(self._copies) > limits.COPIED_OBJECTS:
             raise TooLarge
         if kind is types.FunctionType:
-            return self._function(value)
+            wrapper = self._adapted(value) if "__wrapped__" in vars(value) else MISSING
+            return self._function(value) if wrapper is MISSING else wrapper
         if kind is types.MethodType and not self._is_shared_generator(value.__self__):
             return types.MethodType(self.admit(value.__func__), self.admit(value.__self__))
         if kind in C_ROUTINES or kind is types.MethodType:
@@ -144,10 +148,13 @@ class Sandbox:
             return functools.partial(self.admit(value.func), *self.admit(value.args), **self.admit(value.keywords))
         if kind is slice:
             return slice(*self.admit((value.start, value.stop, value.step)))
-        for adapter in adapters():
-            if (copy := adapter.copy(value, self.meter)) is not MISSING:
-                return copy
-        return self._instance(value)
+        if (copy := self._adapted(value)) is not MISSING:
+            return copy
+        return self._routine(value) if "cython_function" in short_name(kind) else self._instance(value)
+
+    def _adapted(self, value: Any) -> Any:
+        copies = (adapter.copy(value, self.meter) for adapter in adapters())
+        return next((copy for copy in copies if copy is not MISSING), MISSING)
 
     def _is_shared_generator(self, owner: Any) -> bool:
         """`random.shuffle` and `np.random.rand` are methods of a global object, which isolation restores."""

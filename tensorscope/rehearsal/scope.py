@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.introspect import MISSING
-from tensorscope.rehearsal.opaque import is_opaque
 from tensorscope.source.site import Site
 
 
@@ -66,7 +66,7 @@ class Scope(Mapping[str, Any]):
         return iter({**dict.fromkeys(self.live), **self.bound})
 
     def __len__(self) -> int:
-        return len(list(self))
+        return len({*self.live, *self.bound})
 
     def __bool__(self) -> bool:
         return True

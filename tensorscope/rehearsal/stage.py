@@ -11,10 +11,10 @@ from typing import Any
 
 from tensorscope.frameworks import adapters
 from tensorscope.frameworks.adapter import Meter, Placement, TooLarge, Unknowable
+from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.introspect import MISSING
 from tensorscope.limits import Deadline, OutOfTime
 from tensorscope.rehearsal.interpreter import Interpreter
-from tensorscope.rehearsal.opaque import is_opaque
 from tensorscope.rehearsal.sandbox import Sandbox
 from tensorscope.rehearsal.scope import Scope
 from tensorscope.scene import Failure, Frame

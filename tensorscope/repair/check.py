@@ -79,6 +79,7 @@ class Checker:
         assert control is not None
         at_target = bool(failure and target and any(frame.site.node is target.node for frame in failure.frames))
         gave_result = outcome.value(target) is not MISSING if target else outcome.finished or failure is not None
+        gave_result |= target is not None and target.node in outcome.stood_in
         repeats = failure is not None and at_target and failure.message == control.message
         return Trial(staging, outcome, target, gave_result and not at_target, repeats)
 

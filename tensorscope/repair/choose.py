@@ -145,7 +145,7 @@ def _verdict(attempt: _Attempt, result: Operand) -> tuple[Checked, str]:
         checked: Checked = "precondition"
         text = "Checked on copies: the arguments are now what the call requires. The call itself was not made."
     elif trial.staging.placement == "meta":
-        checked, text = "shapes", f"Checked on shapes only, as the tensors are too large to copy{_gives(result)}."
+        checked, text = "shapes", f"Checked on shapes only, as the values could not be copied{_gives(result)}."
     elif result.device == "meta":
         checked, text = "shapes", f"Checked on shapes only, as meta tensors hold no values{_gives(result)}."
     else:

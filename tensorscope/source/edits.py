@@ -64,7 +64,11 @@ def wrap(site: Site | None, template: str) -> Edit:
     delimited = before.rstrip()[-1:] in ("", "(", "[", ",", "=") and after[:1] in ("", ")", "]", ",")
     bare_tuple = isinstance(site.node, ast.Tuple) and not site.text.startswith("(")
     if bare_tuple or (not delimited and atom(site) != site.text and not _binds_looser(site, before, after)):
-        before, after = f"{before}(", f"){after}"
+        grouped = _with_brackets(site)
+        if grouped != span and isinstance(_parse(f"{before}x{after}"), _ATOMS):
+            span = grouped
+        else:
+            before, after = f"{before}(", f"){after}"
     if _needs_brackets(site, f"{before}x{after}"):
         before, after = f"({before}", f"{after})"
     patches = (Patch(span[0], span[0], before), Patch(span[1], span[1], after))
@@ -73,7 +77,20 @@ def wrap(site: Site | None, template: str) -> Edit:
 
 def atom(site: Site) -> str:
     """The text of an expression, in brackets if a dot could not follow it."""
-    return site.text if isinstance(site.node, _ATOMS) else f"({site.text})"
+    return site.text if isinstance(site.node, _ATOMS) and not site.text.isdigit() else f"({site.text})"
+
+
+def _with_brackets(site: Site) -> tuple[int, int]:
+    """The span of a site with the brackets that only group it."""
+    (start, stop), raw = site.span or (0, 0), site.unit.raw
+    call = site.parent if site.parent and isinstance(site.parent.node, ast.Call) else None
+    end_of_call = call.span[1] if call and call.span else None
+    while (closing := re.compile(r"\s*\)").match(raw, stop)) and closing.end() != end_of_call:
+        ahead = raw[:start].rstrip()
+        if not ahead.endswith("(") or "#" in _margin(site.unit, len(ahead) - 1):
+            break
+        start, stop = len(ahead) - 1, closing.end()
+    return start, stop
 
 
 def rename_call(call: Site | None, name: str) -> Edit:
@@ -86,11 +103,10 @@ def rename_call(call: Site | None, name: str) -> Edit:
 
 def drop_method(call: Site | None) -> Edit:
     """Remove the last method call: `x.to(device)` to `x`."""
-    span, kept = call and call.span, call and call.receiver and call.receiver.span
-    if call is None or not span or not kept:
+    span = call and call.span
+    if call is None or not span or not call.receiver:
         return IMPOSSIBLE
-    closing = re.compile(r"(?:\s*\))*").match(call.unit.raw, kept[1])
-    return Edit(call.unit, (Patch(closing.end() if closing else kept[1], span[1], ""),))
+    return Edit(call.unit, (Patch(_with_brackets(call.receiver)[1], span[1], ""),))
 
 
 def set_argument(call: Site | None, position: int | None, name: str, text: str) -> Edit:
@@ -106,8 +122,7 @@ def set_argument(call: Site | None, position: int | None, name: str, text: str) 
     last = arguments[-1].span
     if not last or last[1] > closing:  # a lone generator shares the call's brackets
         return IMPOSSIBLE
-    brackets = re.compile(r"(?:\s*\))*").match(raw, last[1], closing)
-    end = brackets.end() if brackets else last[1]
+    end = _with_brackets(arguments[-1])[1]
     margin = _margin(call.unit, last[0])
     own_line = not margin.strip() and "\n" in raw[end:closing]
     if own_line and (tail := re.compile(r"\s*,[^\r\n]*").match(raw, end, closing)):
@@ -120,7 +135,7 @@ def drop_argument(call: Site | None, position: int | None, name: str | None = No
     if call is None or not given:
         return IMPOSSIBLE
     arguments = _arguments(call)
-    spans = [span for argument in arguments if (span := argument.span)]
+    spans = [_with_brackets(argument) for argument in arguments if argument.span]
     if len(spans) != len(arguments):
         return IMPOSSIBLE
     index = next(index for index, argument in enumerate(arguments) if argument.contains(given))

@@ -22,17 +22,17 @@ def _instructions(code: CodeType, _filename: str) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
-def locate(unit: Unit, code: CodeType, offset: int) -> tuple[Site, Use] | None:
-    """What the instruction at `offset` was doing."""
+def locate(unit: Unit, code: CodeType, offset: int, line: int | None = None) -> tuple[Site, Use] | None:
+    """What the instruction at `offset` was doing. `line` is given for code that was compiled from that line alone."""
     done = [step for step in _instructions(code, code.co_filename) if step.offset <= offset]
     if not done:
         return None
     name = done[-1].opname
     if "JUMP" in name or name in ("TO_BOOL", "UNARY_NOT"):
         producer = next((step for step in reversed(done[:-1]) if step.opname not in _BOOKKEEPING), done[-1])
-        nodes = _nodes_at(unit, producer)
+        nodes = _nodes_at(unit, producer, line)
         return (Site(unit, nodes[-1]), "test") if nodes else None
-    nodes = _nodes_at(unit, done[-1])
+    nodes = _nodes_at(unit, done[-1], line)
     if not nodes:
         return None
     if name.startswith("FORMAT_"):
@@ -48,7 +48,7 @@ def locate(unit: Unit, code: CodeType, offset: int) -> tuple[Site, Use] | None:
     return Site(unit, node), "evaluate"
 
 
-def _nodes_at(unit: Unit, step: dis.Instruction) -> list[ast.expr | ast.stmt]:
+def _nodes_at(unit: Unit, step: dis.Instruction, line: int | None) -> list[ast.expr | ast.stmt]:
     """Nodes that end with the instruction and start last without starting after it, outermost first.
 
     The start is not exact: a method call that spans lines is placed at its name.
@@ -57,6 +57,10 @@ def _nodes_at(unit: Unit, step: dis.Instruction) -> list[ast.expr | ast.stmt]:
     if place is None or place.lineno is None or place.col_offset is None:
         return []
     start, end = (place.lineno, place.col_offset), (place.end_lineno, place.end_col_offset)
+    if line is not None:
+        text = unit.python_lines[line - 1]
+        indent = len(text) - len(text.lstrip())
+        start, end = (line, place.col_offset + indent), (line, (place.end_col_offset or 0) + indent)
     ending = [node for node in unit.nodes if (node.end_lineno, node.end_col_offset) == end]
     starts = [(node.lineno, node.col_offset) for node in ending]
     latest = max((begin for begin in starts if begin <= start), default=None)

@@ -12,7 +12,7 @@ from types import CodeType
 
 from tensorscope.introspect import is_library_file
 from tensorscope.source.site import FUNCTIONS, Site
-from tensorscope.source.unit import Patch, Unit
+from tensorscope.source.unit import Patch, Unit, without_timing
 
 ToPython = Callable[[str], str]
 
@@ -31,7 +31,7 @@ class Run:
     @cached_property
     def unit(self) -> Unit:
         label = f"cell {self.number}" if self.number else "this cell"
-        return Unit(self.raw, self.to_python(self.raw), label, self.cell_id)
+        return Unit(self.raw, without_timing(self.to_python(self.raw)), label, self.cell_id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Notebook:
             raw = unit.raw
             for patch in reversed(ordered):
                 raw = raw[: patch.start] + patch.text + raw[patch.stop :]
-            python = raw if unit.path else self.runs[-1].to_python(raw)
+            python = raw if unit.path else without_timing(self.runs[-1].to_python(raw))
             edited[unit.original] = Unit(raw, python, unit.label, unit.cell_id, unit.path, unit, ordered)
         return replace(self, edited=edited)
 
@@ -90,13 +90,13 @@ class Notebook:
 
     def _read(self, filename: str) -> Unit | None:
         if filename.startswith("<timed"):
-            return self.runs[-1].unit if self.runs[-1].raw.lstrip().startswith("%%time") else None
+            return self.runs[-1].unit if "%%time" in self.runs[-1].raw else None
         text = "".join(linecache.getlines(filename))
         if not text:
             return None
         if linecache.cache[filename][1:2] != (None,):  # IPython gives cells no modification time
             return Unit(text, text, os.path.basename(filename), path=filename)
-        lines = text.rstrip().splitlines()
+        lines = without_timing(text).rstrip().splitlines()
         for run in reversed(self.runs):
             if run.unit.python.rstrip().splitlines() == lines:
                 return run.unit

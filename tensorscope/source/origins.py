@@ -11,7 +11,7 @@ from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
 
 _LONGEST_TRAIL = 80
-_ONE_ARGUMENT_PER_FIELD = ("zip", "TensorDataset")
+_FIELDS_PER_ARGUMENT = {"zip": 1, "TensorDataset": 1, "train_test_split": 2}
 _RETURNS_ITSELF = ("to", "cuda", "cpu", "eval", "train", "float", "double", "half", "bfloat16", "requires_grad_")
 
 _Lead = tuple[Site, tuple[int, ...]]
@@ -126,8 +126,11 @@ class Origins:
             yield from ((end, picks) for end in returns(function, call))
             return
         first = call.argument(0) or next((call.at(keyword.value) for keyword in call.node.keywords), None)
-        if call.called in _ONE_ARGUMENT_PER_FIELD and picks and (chosen := call.argument(picks[0])):
+        fields = _FIELDS_PER_ARGUMENT.get(call.called or "")
+        if picks and fields and (chosen := call.argument(picks[0] // fields)):
             yield chosen, picks[1:]
+        elif call.called == "random_split" and first:
+            yield first, picks[1:]
         elif call.called == "enumerate" and first:
             yield from [(first, picks[1:])] if picks[:1] != (0,) else []
         elif call.receiver and not self.is_module(call.receiver) and not self.binding(call.callee):

@@ -13,12 +13,26 @@ from functools import cached_property
 from tensorscope import limits
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_PROMPT = re.compile(r"\s*(?:>>> ?|\.\.\.:? ?|In \[\d+\]: )?\s*")
+_PROMPT = re.compile(r"\s*(?:>>> ?|\.\.\.:? ?|In \[\d+\]: )?\s*(?:%time\s+)?")
+_TIMED_LINE = re.compile(r"^([ \t]*)get_ipython\(\)\.run_line_magic\('time', (.+)\)$", re.MULTILINE)
 
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings, split only where Python splits them."""
     return _LINE.findall(text)
+
+
+def without_timing(python: str) -> str:
+    """Put each `%time` statement back in the place of the call that IPython made of it."""
+
+    def statement(call: re.Match[str]) -> str:
+        try:
+            text = ast.literal_eval(call[2])
+            return call[1] + text if ast.parse(text).body and "\n" not in text else call[0]
+        except (SyntaxError, ValueError, TypeError):
+            return call[0]
+
+    return _TIMED_LINE.sub(statement, python)
 
 
 @dataclass(frozen=True)
@@ -93,8 +107,8 @@ class Unit:
             if not line.strip():
                 continue
             for number in range(cursor, min(len(raw), cursor + 500)):
-                margin = len(raw[number]) - len(line)
-                if raw[number].endswith(line) and _PROMPT.fullmatch(raw[number], 0, margin):
+                margin, text = len(raw[number]) - len(line), line.lstrip()
+                if margin >= 0 and raw[number].endswith(text) and _PROMPT.fullmatch(raw[number].removesuffix(text)):
                     offsets[-1], cursor = self._raw_starts[number] + margin, number + 1
                     break
         return offsets

@@ -10,7 +10,7 @@ from jupyter_client import KernelManager
 
 from tensorscope.report import MIME_TYPE
 
-TIMEOUT = 300
+TIMEOUT = 120
 
 
 @dataclass

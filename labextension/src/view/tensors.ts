@@ -63,7 +63,7 @@ function shape(tensor: Tensor, widths: number[]): HTMLElement {
     const axis = slot - widths.length + sizes.length;
     const chip = element('span', axis < 0 ? 'axis absent' : clashes.includes(axis) ? 'axis clash' : 'axis');
     chip.style.width = `${Math.max(width, 2)}ch`;
-    chip.textContent = axis < 0 ? '' : String(sizes[axis] ?? '?');
+    chip.textContent = axis < 0 ? '\u00a0' : String(sizes[axis] ?? '?');
     return axis < 0 ? chip : withAttributes(chip, { title: `axis ${axis}` });
   });
   const spoken = sizes
