@@ -15,6 +15,7 @@ from typing import Any
 
 from tensorscope import plugins
 from tensorscope.faults import contained
+from tensorscope.frameworks._guard import guarded
 from tensorscope.frameworks.adapter import Adapter
 from tensorscope.introspect import instance_dict
 from tensorscope.scene import Facts
@@ -32,7 +33,9 @@ class _Registry:
             (library, functools.partial(_built_in, files[library]))
             for library in dict.fromkeys([*_ASKED_FIRST, *files])
         ]
-        self._loaders += [(entry.name, entry.load) for entry in plugins.offered(plugins.ADAPTERS)]
+        self._loaders += [
+            (entry.name, functools.partial(_plugged_in, entry.load)) for entry in plugins.offered(plugins.ADAPTERS)
+        ]
         self._loaded: dict[int, Adapter] = {}
         self.waiting = {library for library, _ in self._loaders}
         self.adapters: list[Adapter] = []
@@ -56,6 +59,13 @@ class _Registry:
 def _built_in(name: str) -> object:
     """None for the helper modules that lie beside the adapters."""
     return getattr(importlib.import_module(f"{__name__}.{name}"), "ADAPTER", None)
+
+
+def _plugged_in(load: Callable[[], object]) -> Adapter:
+    adapter = load()
+    if not isinstance(adapter, Adapter):
+        raise TypeError(f"an entry point of {plugins.ADAPTERS} must name an instance of Adapter")
+    return guarded(adapter)
 
 
 def _is_imported(library: str) -> bool:

@@ -12,46 +12,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorscope.frameworks.adapter import Adapter, Meter, signatures
-from tensorscope.introspect import MISSING, is_a, module_name, short_name
+from tensorscope.introspect import MISSING, is_a, library_name, module_name, short_name
 from tensorscope.scene import Facts
 from tensorscope.source.edits import IT, NUMPY
 
-_IMPURE_PREFIXES = ("load", "save", "set_", "seterr", "setbuf", "fromfile", "fromregex", "genfromtxt", "open_", "show_")
-_IMPURE_NAMES = ("tofile", "dump", "memmap", "info", "DataSource", "as_strided", "flush", "test", "printoptions")
-_IMPURE_MODULES = ("numpy.ctypeslib", "numpy.f2py", "numpy.testing", "numpy.distutils", "numpy.lib._npyio_impl")
+_PURE_MODULES = (
+    *("numpy.linalg", "numpy.fft", "numpy.random", "numpy.ma", "numpy.polynomial", "numpy.dtypes", "numpy.exceptions"),
+    *("numpy._core.", "numpy.core.", "numpy.matrixlib", "numpy.lib.stride_tricks", "numpy.lib._index_tricks_impl"),
+    *("numpy.lib.index_tricks", "numpy.lib.function_base", "numpy.lib._function_base_impl"),
+)
+# Those modules also hold what reads or writes files, prints, changes a setting, or reaches raw memory.
+_IMPURE_PREFIXES = ("load", "save", "set_", "_set_", "seterr", "setbuf", "show_", "add_newdoc", "add_docstring")
+_IMPURE_NAMES = frozenset(
+    """tofile dump fromfile fromregex genfromtxt fromtextfile memmap open_memmap flush DataSource as_strided info
+    source lookfor who disp test printoptions get_bit_generator bmat""".split()
+)
+_COMPILED_FUNCTIONS = ("ufunc", "_ArrayFunctionDispatcher")
 _INDEX_HELPERS = ("RClass", "CClass", "IndexExpression", "MGridClass", "OGridClass")
+_PLAIN_MEMBERS = {str, int, float, bool, bytes, type(None)}
+
+_ELEMENTWISE = """add subtract multiply divide true_divide power maximum minimum equal not_equal less greater
+    logical_and logical_or logical_xor isclose allclose"""
+
+OPERATIONS = signatures(
+    ("to_scalar", "item", "input"),
+    ("from_sequence", "array asarray", "data"),
+    ("stack", "stack", "tensors dim"),
+    ("concat", "concatenate concat vstack hstack column_stack", "tensors dim"),
+    ("matmul", "matmul dot", "left right"),
+    ("einsum", "einsum", "equation"),
+    ("elementwise", _ELEMENTWISE, "left right"),
+    ("elementwise", "where", "condition left right"),
+    ("reshape", "reshape", "input shape"),
+    ("permute", "transpose", "input dims"),
+    ("transpose", "swapaxes", "input dim0 dim1"),
+    ("reduce", "sum mean prod max min amax amin argmax argmin std var median any all", "input dim"),
+    ("along_axis", "squeeze expand_dims cumsum sort argsort", "input dim"),
+)
 
 
-class NumpyAdapter(Adapter):
-    libraries = ("numpy",)
-    operations = signatures(
-        ("to_scalar", "item", "input"),
-        ("from_sequence", "array asarray", "data"),
-        ("stack", "stack", "tensors dim"),
-        ("concat", "concatenate vstack hstack column_stack", "tensors dim"),
-        ("matmul", "matmul dot", "left right"),
-        ("elementwise", "add subtract multiply divide true_divide power maximum minimum", "left right"),
-        ("elementwise", "where", "condition left right"),
-        ("reshape", "reshape", "input shape"),
-    )
-    idioms = {
-        "add_axis": f"{NUMPY}.expand_dims({IT}, {{axis}})",
+def array_idioms(numpy: str) -> dict[str, str]:
+    """The spellings of NumPy, or of a library that copies its interface."""
+    return {
+        "add_axis": f"{numpy}.expand_dims({IT}, {{axis}})",
         "index": f"{IT}[{{index}}]",
         "drop_axis": f"{IT}.squeeze({{axis}})",
         "flatten": f"{IT}.reshape(-1)",
         "permute": f"{IT}.transpose({{order}})",
         "transpose": f"{IT}.T",
         "swap_axes": f"{IT}.swapaxes({{first}}, {{second}})",
-        "cast": f"{IT}.astype({NUMPY}.{{dtype}})",
+        "cast": f"{IT}.astype({numpy}.{{dtype}})",
+        "cast_bool": f"{IT}.astype(bool)",
         "mean": f"{IT}.mean()",
         "sum": f"{IT}.sum()",
         "sum_axis": f"{IT}.sum(axis={{axis}})",
         "argmax": f"{IT}.argmax(axis={{axis}})",
         "item": f"{IT}.item()",
-        "stack": f"{NUMPY}.stack({IT})",
-        "concat": f"{NUMPY}.concatenate({IT})",
-        "sigmoid": f"1 / (1 + {NUMPY}.exp(-{IT}))",
+        "stack": f"{numpy}.stack({IT})",
+        "concat": f"{numpy}.concatenate({IT})",
+        "sigmoid": f"1 / (1 + {numpy}.exp(-{IT}))",
     }
+
+
+def copy_objects(array: NDArray[Any], meter: Meter) -> NDArray[Any]:
+    """A copy of an array of Python objects, with each member as a rehearsal may have it."""
+    meter.copy(array.nbytes)
+    copied = np.array(array, order="C")
+    if not set(map(type, copied.flat)) <= _PLAIN_MEMBERS:
+        members = copied.reshape(-1)
+        for position, member in enumerate(members):
+            members[position : position + 1].fill(meter.admit(member))  # assignment would look inside the member
+    return copied
+
+
+class NumpyAdapter(Adapter):
+    libraries = ("numpy",)
+    operations = OPERATIONS
+    idioms = array_idioms(NUMPY)
 
     def facts(self, value: Any) -> Facts | None:
         if not is_a(value, np.ndarray):
@@ -61,22 +98,28 @@ class NumpyAdapter(Adapter):
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
         array: NDArray[Any] = np.asarray(value)
-        return array if array.dtype.kind in "biuf" else None
+        return array if array.dtype.kind in "biufc" or library_name(array.dtype.type) == "ml_dtypes" else None
 
     def allows(self, thing: Any) -> bool:
-        name = short_name(thing)
-        impure = name in _IMPURE_NAMES or name.startswith(_IMPURE_PREFIXES)
-        return not impure and not module_name(thing).startswith(_IMPURE_MODULES) and not _is_impure_dispatcher(thing)
+        name, module = short_name(thing), module_name(thing)
+        if name in _IMPURE_NAMES or name.startswith(_IMPURE_PREFIXES) or _holds_python(thing):
+            return False
+        return module == "numpy" or module.startswith(_PURE_MODULES)
 
     def copy(self, value: Any, meter: Meter) -> Any:
-        if type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject:
+        kind = type(value)
+        if kind is np.ndarray and value.dtype == object:
+            return copy_objects(value, meter)
+        if kind in (np.ndarray, np.memmap, np.matrix) and not value.dtype.hasobject:
             meter.copy(value.nbytes)
-            return np.array(value, order="K", subok=False)
-        if is_a(value, (np.number, np.bool_, np.str_, np.dtype, np.ufunc)) or short_name(value) in _INDEX_HELPERS:
-            return value if module_name(value).startswith("numpy") and not _holds_python(value) else MISSING
-        if type(value).__name__ == "_ArrayFunctionDispatcher":
-            return MISSING if _is_impure_dispatcher(value) else value
-        generators = "numpy.random" in sys.modules and type(value) in (np.random.Generator, np.random.RandomState)
+            return np.array(value, order="K", subok=kind is np.matrix)
+        if library_name(kind) != "numpy":
+            return MISSING
+        if short_name(kind) in _COMPILED_FUNCTIONS:
+            return value if self.allows(value) else MISSING
+        if short_name(kind) in _INDEX_HELPERS or (is_a(value, (np.generic, np.dtype)) and not is_a(value, np.void)):
+            return value
+        generators = "numpy.random" in sys.modules and kind in (np.random.Generator, np.random.RandomState)
         return copy.deepcopy(value) if generators else MISSING
 
     @contextmanager
@@ -87,10 +130,6 @@ class NumpyAdapter(Adapter):
                 yield
         finally:
             np.random.set_state(state)
-
-
-def _is_impure_dispatcher(thing: Any) -> bool:
-    return type(thing).__name__ == "_ArrayFunctionDispatcher" and thing.__name__.startswith(_IMPURE_PREFIXES)
 
 
 def _holds_python(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 The file's name is the rule's id and its docstring is its manual page. A rule for errors defines
 `diagnose(scene)`, which returns a Diagnosis or None. Files that start with `_` are a family's helpers.
+Other packages add rules through the `tensorscope.rules` entry points.
 """
 
 from __future__ import annotations
@@ -12,7 +13,11 @@ import pkgutil
 from dataclasses import dataclass
 from types import ModuleType
 
+from tensorscope import plugins
 from tensorscope.faults import contained
+
+PLUGGED_IN = "plug-ins"
+"""The family of the rules from other packages."""
 
 
 @dataclass(frozen=True)
@@ -32,4 +37,7 @@ def all_rules() -> tuple[Rule, ...]:
                 with contained(f"loading the rule {entry.name}"):
                     module = importlib.import_module(f"{__name__}.{family.name}.{entry.name}")
                     found.append(Rule(entry.name.replace("_", "-"), family.name, module))
+    for offer in plugins.offered(plugins.RULES):
+        with contained(f"loading the rule {offer.name}"):
+            found.append(Rule(offer.name, PLUGGED_IN, offer.load()))
     return tuple(found)

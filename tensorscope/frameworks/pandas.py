@@ -1,0 +1,153 @@
+"""pandas. A DataFrame or Series counts as the array that it would turn into."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tensorscope.frameworks.adapter import Adapter, Meter, Part, Unknowable, signatures
+from tensorscope.frameworks.numpy import copy_objects
+from tensorscope.introspect import MISSING, is_a, is_user_class, library_name, module_name, short_name
+from tensorscope.scene import Facts
+from tensorscope.source.edits import IT
+
+_PURE_MODULES = ("pandas.core.", "pandas._libs.")
+_PURE_AT_TOP = frozenset(
+    """DataFrame Series Index RangeIndex MultiIndex Categorical CategoricalDtype Timestamp Timedelta array concat merge
+    get_dummies factorize unique cut qcut crosstab melt pivot pivot_table isna notna to_numeric to_datetime
+    to_timedelta date_range""".split()
+)
+_PURE_CONVERSIONS = frozenset(
+    "to_numpy to_list to_frame to_dict to_series to_numeric to_datetime to_timedelta to_period to_timestamp".split()
+)
+# `eval` and `query` read the caller's variables, which in a rehearsal are not the notebook's.
+_IMPURE_NAMES = ("eval", "query", "info", "hist", "plot", "boxplot", "GroupByPlot")
+
+
+class PandasAdapter(Adapter):
+    libraries = ("pandas",)
+    about_tensors = False
+    operations = signatures(
+        ("to_scalar", "item", "input"),
+        ("matmul", "dot", "left right"),
+    )
+    idioms = {
+        "index": f"{IT}.to_numpy()[{{index}}]",
+        "flatten": f"{IT}.to_numpy().ravel()",
+        "transpose": f"{IT}.T",
+        "cast": f'{IT}.astype("{{dtype}}")',
+        "mean": f"{IT}.mean()",
+        "sum": f"{IT}.sum()",
+        "sum_axis": f"{IT}.sum(axis={{axis}})",
+        "argmax": f"{IT}.to_numpy().argmax(axis={{axis}})",
+        "item": f"{IT}.item()",
+    }
+
+    def facts(self, value: Any) -> Facts | None:
+        if type(value) not in (pd.DataFrame, pd.Series):
+            return None
+        dtype = _array_dtype(value)
+        return Facts("pandas", value.shape, dtype.name, nbytes=value.size * dtype.itemsize)
+
+    def to_numpy(self, value: Any) -> NDArray[Any] | None:
+        array: NDArray[Any] | None = value.to_numpy() if _array_dtype(value).kind in "biuf" else None
+        return array if array is not None and array.dtype.kind in "biuf" else None
+
+    def parts(self, value: Any) -> Iterable[Part] | None:
+        if type(value) is not pd.DataFrame or not _is_plain(value.columns):
+            return None
+        return (_column_part(name, value.iloc[:, position]) for position, name in enumerate(value.columns))
+
+    def allows(self, thing: Any) -> bool:
+        name, module = short_name(thing), module_name(thing)
+        if name in _IMPURE_NAMES or (name.startswith("to_") and name not in _PURE_CONVERSIONS):
+            return False
+        return name in _PURE_AT_TOP if module == "pandas" else module.startswith(_PURE_MODULES)
+
+    def copy(self, value: Any, meter: Meter) -> Any:
+        if library_name(type(value)) != "pandas":
+            return MISSING
+        if value is pd.NA or value is pd.NaT or type(value) in (pd.Timestamp, pd.Timedelta):
+            return value
+        if is_a(value, pd.Index) and _is_plain(value):
+            return value.copy(deep=True)
+        if type(value) not in (pd.DataFrame, pd.Series):
+            raise Unknowable  # a grouping or an accessor points back at live data
+        if value.attrs or _has_user_accessor(type(value)) or not all(map(_is_plain, value.axes)):
+            raise Unknowable
+        return _copy_table(value, meter)
+
+
+def _column_part(name: Any, column: Any) -> Part:
+    numeric = _array_dtype(column).kind in "biuf"
+    return Part(f"[{name!r}]", column, "" if numeric else "not numeric", marked=not numeric)
+
+
+def _dtypes(table: Any) -> list[Any]:
+    return [table.dtype] if table.ndim == 1 else list(table.dtypes)
+
+
+def _is_known(dtype: Any) -> bool:
+    """Reading a column of somebody's extension type would run their code."""
+    if type(dtype) is pd.CategoricalDtype:
+        return _is_plain(dtype.categories)
+    return library_name(dtype) in ("numpy", "pandas")
+
+
+def _array_dtype(table: Any) -> np.dtype[Any]:
+    dtypes = _dtypes(table)
+    if not all(map(_is_known, dtypes)):
+        return np.dtype(object)
+    alike = bool(dtypes) and is_a(dtypes[0], np.dtype) and all(dtype is dtypes[0] for dtype in dtypes)
+    found: np.dtype[Any] = dtypes[0] if alike else table.iloc[:0].to_numpy().dtype
+    return found
+
+
+def _is_plain(index: Any) -> bool:
+    if type(index) is pd.MultiIndex:
+        return all(map(_is_plain, index.levels))
+    if not _is_known(index.dtype):
+        return False
+    return index.dtype != object or set(map(type, index.to_numpy())) <= {str, int, float, bool, type(None)}
+
+
+def _has_user_accessor(cls: type) -> bool:
+    """`register_dataframe_accessor` and plain assignment both put the user's code on pandas' own class."""
+    for member in vars(cls).values():
+        code = vars(member).get("_accessor") if short_name(type(member)).endswith("Accessor") else member
+        code = code.fget if type(code) is property else code
+        if is_user_class(code) if is_a(code, type) else type(code) is types.FunctionType and _is_foreign(code):
+            return True
+    return False
+
+
+def _is_foreign(function: types.FunctionType) -> bool:
+    return library_name(function) not in ("pandas", "tqdm")
+
+
+def _copy_table(table: Any, meter: Meter) -> Any:
+    dtypes = _dtypes(table)
+    if not all(map(_is_known, dtypes)):
+        raise Unknowable
+    meter.copy(table.size * 8)
+    if table.ndim == 1:
+        return _copy_column(table, meter)
+    copied = table.copy(deep=True)
+    for position, dtype in enumerate(dtypes):
+        if dtype == np.dtype(object):
+            copied.isetitem(position, _copy_column(table.iloc[:, position], meter))
+    return copied
+
+
+def _copy_column(column: Any, meter: Meter) -> Any:
+    if column.dtype != object:
+        return column.copy(deep=True)
+    return pd.Series(copy_objects(column.to_numpy(), meter), column.index.copy(), object, column.name)
+
+
+ADAPTER = PandasAdapter()

@@ -1,0 +1,103 @@
+"""scikit-learn needs one row for each sample and one column for each feature, and got another number of axes.
+
+A flat array may be many samples of one feature or one sample of many. The labels, or the number of features that the
+estimator was fitted on, decide. Images are flattened to one row each. A scaler is not given flattened sequences, as
+that would scale every time step by itself.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+
+from tensorscope.rules.estimators._input import FITTING, Data, data_arguments, fitted_features, user_of
+from tensorscope.scene import Diagnosis, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import IT
+from tensorscope.wording import counted
+
+_NEEDS = "needs a 2-D array, with one row for each sample and one column for each feature"
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if not scene.says("Expected 2D array", "Expected a 2-dimensional container", "Found array with dim"):
+        return None
+    given = data_arguments(scene)
+    if not given:
+        return _single_number(scene)
+    pairwise = scene.call.name.endswith(("_similarity", "_distances"))
+    samples = next((data for data in given[: 2 if pairwise else 1] if len(data.shape) != 2), None)
+    if samples is None:
+        return None
+    fitting = scene.call.name in FITTING or scene.call.name.startswith("cross_val")
+    features = None if fitting or pairwise else fitted_features(scene)
+    labels = given[1].shape[:1] if len(given) > 1 and not pairwise else ()
+    if len(samples.shape) > 2:
+        evidence, proposals = _too_many_axes(scene, samples, features, labels)
+    elif pairwise or (features == samples.array.size != 1):
+        evidence = f"It was fitted on {features} features, so this is one sample." if features else ""
+        proposals = [_as_row(samples)]
+    elif features == 1 or (fitting and labels in ((), samples.shape)):
+        evidence = f"There are {labels[0]} labels, so each value is one sample." if labels else ""
+        evidence = "It was fitted on one feature, so each value is one sample." if features else evidence
+        proposals = [_as_column(samples)]
+    else:
+        evidence, proposals = f"It was fitted on {counted(features, 'feature')}." if features else "", []
+    return Diagnosis(
+        f"{samples.code} has {counted(len(samples.shape), 'axis', 'axes')}, but {user_of(scene)} needs 2",
+        f"{user_of(scene)} {_NEEDS}. {samples.code} has shape {samples.array.shape_text}. {evidence}".strip(),
+        proposals,
+        tensors=[data.array for data in given],
+        confidence=75,
+    )
+
+
+def _single_number(scene: Scene) -> Diagnosis | None:
+    number = next((operand for operand in scene.call.operands if type(operand.value) in (int, float)), None)
+    if number is None:
+        return None
+    wrapped = Proposal(
+        f"Make {number.code} one sample of one feature",
+        [edits.wrap(number.site, f"[[{IT}]]")],
+        precondition=f"{user_of(scene)} was fitted on one feature",
+    )
+    return Diagnosis(
+        f"{number.code} is a single number, but {user_of(scene)} needs 2 axes",
+        f"{user_of(scene)} {_NEEDS}, even for one sample.",
+        [wrapped] if fitted_features(scene) == 1 else [],
+        confidence=75,
+    )
+
+
+def _as_row(samples: Data) -> Proposal:
+    written = samples.written
+    template = f"[{IT}]" if written.is_sequence else samples.as_array(f"{IT}.reshape(1, -1)")
+    template = f"{IT}.to_frame().T" if written.framework == "pandas" else template
+    return samples.reshaped(f"Make {samples.code} a single row", template, (1, samples.array.size))
+
+
+def _as_column(samples: Data) -> Proposal:
+    title, site = f"Make {samples.code} a single column", samples.written.site
+    if samples.written.framework != "pandas":
+        return samples.reshaped(title, samples.as_array(f"{IT}.reshape(-1, 1)"), (samples.array.size, 1))
+    framed = samples.reshaped(title, f"{IT}.to_frame()", (samples.array.size, 1))
+    if site and isinstance(site.node, ast.Subscript) and type((name := site.at(site.node.slice)).literal) is str:
+        return Proposal(title, [edits.wrap(name, f"[{IT}]")], precondition=framed.precondition)
+    return framed
+
+
+def _too_many_axes(
+    scene: Scene, samples: Data, features: int | None, labels: tuple[int, ...]
+) -> tuple[str, list[Proposal]]:
+    count, each = samples.shape[0], math.prod(samples.shape[1:])
+    if features == samples.array.size:
+        return f"It was fitted on {features} features, so this is one sample.", [_as_row(samples)]
+    is_scaler = scene.call.operands[0].type_name.endswith("Scaler")
+    if features != each and is_scaler and each != max(samples.shape[1:]):
+        width = samples.shape[-1]
+        return f"To scale its {width} features, reshape it to (-1, {width}) and back afterwards.", []
+    if features not in (None, each) or labels not in ((), (count,)):
+        return "", []
+    template = samples.as_array(f"{IT}.reshape(len({IT}), -1)")
+    flat = samples.reshaped(f"Flatten each sample of {samples.code} into a row", template, (count, each))
+    return f"Each of its {counted(count, 'sample')} has {counted(each, 'value')}.", [flat]

@@ -1,0 +1,1 @@
+"""JAX: `jit`, `grad`, `vmap` and arrays that never change."""

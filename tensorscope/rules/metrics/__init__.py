@@ -1,0 +1,1 @@
+"""Metrics and logging: scikit-learn, TorchMetrics and Lightning."""

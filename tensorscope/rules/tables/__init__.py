@@ -1,0 +1,1 @@
+"""pandas tables on their way to arrays and tensors."""
