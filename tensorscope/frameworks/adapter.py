@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tensorscope import limits
@@ -109,14 +109,18 @@ class Adapter:
         return None
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
-        """A tensor's values, sharing its memory where possible. None if they cannot be read."""
+        """A tensor's values, sharing its memory where possible. None if they cannot be read.
+
+        A ragged tensor may give them all in one row.
+        """
         return None
 
     def values(self, value: Any) -> Values:
         """What the statistics read. Raises Unreadable. Worth overriding for values that should stay on a device."""
         from tensorscope.values.source import from_array
 
-        return from_array(self.to_numpy(value))
+        dense, facts = from_array(self.to_numpy(value)), self.facts(value)
+        return replace(dense, ragged=facts is not None and facts.shape != dense.shape)
 
     def parts(self, value: Any) -> Iterable[Part] | None:
         """What `show` lists inside one of this library's objects. None if `value` is not such an object.

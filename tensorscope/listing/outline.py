@@ -63,7 +63,7 @@ def _rows(node: Node, chosen: set[Node]) -> Iterator[Row]:
 def _cells(node: Node) -> tuple[str, str, str]:
     if facts := node.facts:
         kind = facts.dtype if facts.device in ("cpu", None) else f"{facts.dtype} on {facts.device}"
-        said = [node.entry.summary, *node.entry.remarks[:2]] if node.entry else ["values not read"]
+        said = [node.entry.summary, *node.entry.remarks] if node.entry else ["values not read"]
         return kind, shape_text([size if size >= 0 else None for size in facts.shape]), _joined([*said, node.remark])
     if node.value is None and node.remark:
         return "", "", node.remark

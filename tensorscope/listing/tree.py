@@ -33,13 +33,16 @@ class Node:
 
 
 class Tree:
-    """`nodes` go level by level, so a limit cuts the depths first. Each object is opened once, which ends cycles."""
+    """`nodes` go level by level, so a limit cuts the depths first. Each object is opened once, which ends cycles.
 
-    def __init__(self, name: str, value: Any, most: int = limits.MEMBERS_READ) -> None:
+    A value that was `asked_for` is opened whatever its class, and its lists of plain numbers count as tensors.
+    """
+
+    def __init__(self, name: str, value: Any, asked_for: bool) -> None:
         self.root = Node(name, name, value)
         self.nodes = [self.root]
         self.complete = True
-        self._most = most
+        self._asked_for = asked_for
         self._first: dict[int, tuple[Any, str]] = {}
         waiting = collections.deque(self.nodes)
         while waiting:
@@ -66,13 +69,15 @@ class Tree:
             node.remark = f"the same as {code(self._first[id(value)][1])}"
             return
         if (array := numbers(value)) is not None:
+            if not self._asked_for:
+                return
             node.value, node.remark = array, "a list of Python numbers"
         node.facts = facts_of(node.value)
-        parts = contents(node.value, asked_for=node is self.root and not node.facts)
+        parts = contents(node.value, asked_for=self._asked_for and node is self.root and not node.facts)
         if node.facts or parts is not None:
             self._first[id(value)] = value, node.name
         for part in parts or ():
-            if len(self.nodes) >= self._most or node.depth >= limits.NESTING:
+            if len(self.nodes) >= limits.MEMBERS_READ or node.depth >= limits.NESTING:
                 node.unopened, self.complete = max(1, (length(value) or 0) - len(node.children)), False
                 break
             self._adopt(node, part)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from tensorscope import limits
-from tensorscope.analysis import Analysis, _weakly
+from tensorscope.analysis import Analysis, weakly
 from tensorscope.describe import HEATMAPS, Reader
 from tensorscope.introspect import short_name
 from tensorscope.listing.outline import outline
 from tensorscope.listing.tree import Node, Tree
+from tensorscope.memory import promptly_freed
 from tensorscope.render.phrases import bytes_text
 from tensorscope.report import Report, Tensor
 from tensorscope.wording import code, counted, listed, shape_text
@@ -18,8 +19,9 @@ from tensorscope.wording import code, counted, listed, shape_text
 _ALL_LISTED = 8
 
 
+@promptly_freed()
 def report_on(name: str, value: Any, deadline: limits.Deadline) -> Analysis:
-    tree = Tree(name, value)
+    tree = Tree(name, value, asked_for=True)
     tensors = tree.tensors
     omitted = _read(tensors, deadline)
     if not tree.complete:
@@ -30,11 +32,11 @@ def report_on(name: str, value: Any, deadline: limits.Deadline) -> Analysis:
     all_shown = len(shown) >= len(tree.nodes) - 1 and bool(shown) and not (tree.root.facts and tree.root.children)
     evidence = () if all_shown and tree.complete else (outline(tree),)
     report = Report("values", _title(tree.root, tensors), entries, evidence=evidence, omitted=tuple(omitted))
-    return Analysis(report, {}, [_weakly(node.value) for node in shown])
+    return Analysis(report, {}, [weakly(node.value) for node in shown])
 
 
 def memory_of(tensors: list[Node]) -> int:
-    return sum((node.entry or node.facts).nbytes or 0 for node in tensors)  # type: ignore[union-attr]
+    return sum(known.nbytes or 0 for node in tensors if (known := node.entry or node.facts))
 
 
 def _read(tensors: list[Node], deadline: limits.Deadline) -> list[str]:

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from tensorscope import limits
-from tensorscope.analysis import Analysis, _weakly
+from tensorscope.analysis import Analysis, weakly
 from tensorscope.describe import Reader
-from tensorscope.introspect import library_name, short_name
-from tensorscope.listing.contents import numbers
+from tensorscope.introspect import short_name
 from tensorscope.listing.tree import Node, Tree
 from tensorscope.listing.value import memory_of
+from tensorscope.memory import promptly_freed
 from tensorscope.render.phrases import bytes_text
 from tensorscope.report import Report, Row, Table
 from tensorscope.wording import code, counted, listed
@@ -20,6 +20,7 @@ from tensorscope.wording import code, counted, listed
 _HOLDERS_LISTED = 40
 
 
+@promptly_freed()
 def report_on_variables(variables: Mapping[str, Any], deadline: limits.Deadline) -> Analysis:
     """Largest first. Models and containers get a row each, with the tensors that they hold."""
     held, omitted = _holdings(variables, deadline)
@@ -40,7 +41,7 @@ def report_on_variables(variables: Mapping[str, Any], deadline: limits.Deadline)
     )
     entries = tuple(node.entry for node in shown if node.entry)
     report = Report("values", _title(held), entries, evidence=evidence, omitted=tuple(omitted))
-    return Analysis(report, {}, [_weakly(node.value) for node in shown])
+    return Analysis(report, {}, [weakly(node.value) for node in shown])
 
 
 def _holdings(variables: Mapping[str, Any], deadline: limits.Deadline) -> tuple[dict[str, list[Node]], list[str]]:
@@ -49,9 +50,7 @@ def _holdings(variables: Mapping[str, Any], deadline: limits.Deadline) -> tuple[
         if deadline.left <= 0:
             omitted.append(f"{counted(len(variables) - position, 'variable')} not looked at: time ran out.")
             break
-        if library_name(value) in ("IPython", "ipykernel") or numbers(value) is not None:
-            continue
-        tree = Tree(name, value)
+        tree = Tree(name, value, asked_for=False)
         if tensors := [tree.root] if tree.root.facts else tree.tensors:
             held[name] = tensors
             omitted += [] if tree.complete else [f"{code(name)} holds more than was counted."]

@@ -79,6 +79,8 @@ def _histogram(axes: Any, tensor: Tensor) -> None:
     # Drawn from 0 to 1 and labelled afterwards, as matplotlib cannot scale an axis to every range of floats.
     axes.stairs(np.array(histogram.counts, float), np.linspace(0, 1, len(histogram.counts) + 1), fill=True, color=_BLUE)
     axes.set_xticks([0, 0.5, 1], [number_text(at) for at in (stats.min, stats.min / 2 + stats.max / 2, stats.max)])
+    if max(histogram.counts) > 0.98 * sum(histogram.counts):  # or the other bars could not be seen
+        axes.set_yscale("log")
     axes.set_ylabel("count, from a sample" if histogram.sampled else "count")
     axes.spines[["top", "right"]].set_visible(False)
 

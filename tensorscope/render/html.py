@@ -5,7 +5,7 @@ Styles are inline, as viewers drop style sheets, and colours are translucent, so
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import escape
 
 from tensorscope.render import phrases
@@ -14,7 +14,8 @@ from tensorscope.report import Block, DiffLine, Excerpt, Finding, Fix, Location,
 _TONES = {"error": "#e5484d", "warning": "#e09b00", "calm": "#4c8dda"}
 _SIGNS = {"-": "#e5484d", "+": "#2da44e"}
 _MUTED = "opacity:.75;font-size:12px"
-_CODE = "margin:0;padding:2px 8px;white-space:pre-wrap;color:inherit;font-size:12px"
+_CODE = "margin:0;padding:2px 8px;white-space:pre-wrap;overflow-wrap:anywhere;color:inherit;font-size:12px"
+_TABLE = "border-collapse:collapse;table-layout:auto;margin:0;font:inherit;color:inherit"
 _CELL = "text-align:left;vertical-align:top;padding:2px 6px"
 
 
@@ -101,18 +102,19 @@ def _block(block: Block) -> str:
 def _table(table: Table) -> str:
     head = "".join(f'<th style="{_CELL};{_MUTED}">{_prose(title)}</th>' for title in table.columns)
     rows = f"<tr>{head}</tr>{''.join(map(_row, table.rows))}"
-    return f'<div style="overflow-x:auto"><table style="border-collapse:collapse;margin:0">{rows}</table></div>'
+    return f'<div style="overflow-x:auto"><table style="{_TABLE}">{rows}</table></div>'
 
 
 def _row(row: Row) -> str:
-    first, *others = [_prose(cell) for cell in row.cells] or [""]
-    cells = _cells([f"{'&emsp;' * row.depth}{'▶ ' if row.marked else ''}{first}", *others])
+    leads = [f"{'&emsp;' * row.depth}{'▶ ' if row.marked else ''}", *[""] * len(row.cells)]
+    cells = "".join(map(_cell, leads, row.cells))
     return f'<tr style="background:{_TONES["error"]}22">{cells}</tr>' if row.marked else f"<tr>{cells}</tr>"
 
 
-def _cells(contents: Iterable[str]) -> str:
-    # Short cells, such as shapes, are hard to read once wrapped.
-    return "".join(f'<td style="{_CELL}{";white-space:nowrap" * (len(cell) < 32)}">{cell}</td>' for cell in contents)
+def _cell(lead: str, text: str) -> str:
+    # Shapes and names are hard to read once wrapped, and sentences in a narrow column.
+    fit = "white-space:nowrap" if len(text) < 32 else "min-width:16em"
+    return f'<td style="{_CELL};{fit}">{lead}{_prose(text)}</td>'
 
 
 def _curve(series: Series) -> str:

@@ -59,6 +59,7 @@ def tensor_table(report: Report, nearby: bool) -> Table:
         "device": [tensor.device or "" for tensor in tensors],
         "memory": [bytes_text(tensor.nbytes) if report.kind == "values" else "" for tensor in tensors],
         "made in": [tensor.made_in.label if tensor.made_in else "" for tensor in tensors],
+        "histogram": [_histogram(tensor) if report.kind == "values" else "" for tensor in tensors],
         "values": ["; ".join(filter(None, [tensor.summary, *details_of(tensor)])) for tensor in tensors],
     }
     used = {title: cells for title, cells in columns.items() if any(cells)}
@@ -66,11 +67,19 @@ def tensor_table(report: Report, nearby: bool) -> Table:
     return Table("Other tensors in scope" if nearby else "", tuple(used), rows, folded=nearby)
 
 
+def _histogram(tensor: Tensor) -> str:
+    counts = tensor.histogram.counts if tensor.histogram else ()
+    if len(counts) > 12 and len(counts) % 2 == 0:
+        counts = tuple(map(sum, zip(counts[::2], counts[1::2], strict=True)))
+    bars = "".join(_SPARKS[7 * count // max(counts)] if count else "·" for count in counts)
+    return f"{bars} (sampled)" if tensor.histogram and tensor.histogram.sampled else bars
+
+
 def as_table(block: Lengths | Table | Series) -> Table:
     """Any block as rows of text, with each row's location as one more cell."""
     if isinstance(block, Lengths):
         longest = max([1, *block.lengths])
-        bars = (f"{'█' * -(-_LONGEST_BAR * max(length, 0) // longest)} {length}".strip() for length in block.lengths)
+        bars = (f"{'■' * -(-_LONGEST_BAR * max(length, 0) // longest)} {length}".strip() for length in block.lengths)
         pairs = enumerate(zip(block.labels, bars, strict=False))
         return Table(block.title, (), tuple(Row((as_code(label), bar), at in block.odd) for at, (label, bar) in pairs))
     if isinstance(block, Series):
@@ -141,6 +150,8 @@ def diffs_of(fix: Fix) -> list[tuple[str, list[DiffLine]]]:
 
 def slice_text(heatmap: Heatmap) -> str:
     shown = (heatmap.row_axis, heatmap.column_axis)
+    if all(axis in shown for axis in range(len(heatmap.index))):
+        return ""
     return f"[{', '.join(':' if axis in shown else str(at) for axis, at in enumerate(heatmap.index))}]"
 
 

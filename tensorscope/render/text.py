@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tensorscope.render import phrases
 from tensorscope.report import Block, Excerpt, Finding, Location, Report
 
-_WIDTH = 100
+_WIDTH, _NARROWEST = 110, 40
 # A terminal would obey these, and the names and error texts in a report are anyone's.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -66,8 +66,15 @@ def _block(block: Block) -> str:
         grid.append((">" if row.marked else " ", ["  " * row.depth + first, *others]))
     count = max(len(cells) for _, cells in grid)
     widths = [max(len(cells[at]) for _, cells in grid if at < len(cells)) for at in range(count)]
-    lines = [f"{mark} {'  '.join(map(str.ljust, cells, widths))}".rstrip() for mark, cells in grid]
+    lines = [_line(mark, cells, widths) for mark, cells in grid]
     return "\n".join([table.title, *lines] if table.title else lines)
+
+
+def _line(mark: str, cells: list[str], widths: list[int]) -> str:
+    """A long last cell wraps inside its column."""
+    start = f"{mark} " + "".join(f"{cell:{width}}  " for cell, width in zip(cells[:-1], widths, strict=False))
+    last = textwrap.wrap(cells[-1], max(_WIDTH - len(start), _NARROWEST), break_long_words=False)
+    return (start + f"\n{' ' * len(start)}".join(last)).rstrip()
 
 
 def _bare(cell: str) -> str:

@@ -35,18 +35,14 @@ class Publisher:
         return next(reversed(self.analyses.values()), None)
 
     def publish(self, analysis: Analysis) -> None:
-        from tensorscope.render.html import to_html
-        from tensorscope.render.text import to_text
+        from tensorscope.render.bundle import mime_bundle
         from tensorscope.report import MIME_TYPE
 
         report = analysis.report
         self.analyses[report.id] = analysis
         if len(self.analyses) > _KEPT_REPORTS:
             del self.analyses[next(iter(self.analyses))]
-        bundle: dict[str, Any] = {MIME_TYPE: report.to_json(), "text/plain": report.title}
-        for mime_type, render in (("text/plain", to_text), ("text/html", to_html)):
-            with contained(mime_type):
-                bundle[mime_type] = render(report)
+        bundle = mime_bundle(report)
         if self._comms and not getattr(self.shell, LAB_FLAG, False):
             with contained("the widget"):
                 bundle.update(self._widget_view(report, bundle[MIME_TYPE]))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorscope.report import Heatmap
-from tensorscope.values.source import NUMPY, Dense, Sparse, Values
+from tensorscope.values.source import NUMPY, Backend, Dense, Sparse, Values
 
 _HEIGHT, _WIDTH, _STRIP = 48, 64, 256
 
@@ -48,7 +48,7 @@ def heatmap(values: Values, window: Window) -> Heatmap:
         if isinstance(values, Sparse):
             low, high = _scattered(values, window, height, width)
         else:
-            low, high = _reduced(values, window, height, width)
+            low, high = _reduced(plane(values, window), values.backend, height, width)
         cells = np.broadcast_to(np.where(-low > high, low, high), (height, width))
         narrow = cells.astype("<f4")
         lossless = bool(((narrow == cells) | np.isnan(narrow)).all())
@@ -73,9 +73,11 @@ def _starts(length: int, count: int) -> NDArray[np.int64]:
     return cells * (length // count) + cells * (length % count) // count  # floor(i * length / count) without overflow
 
 
-def _reduced(dense: Dense, window: Window, height: int, width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    matrix, backend = plane(dense, window), dense.backend
-    shape = tuple(matrix.shape)
+def _reduced(matrix: Any, backend: Backend, height: int, width: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    shape, strides = tuple(matrix.shape), backend.strides(matrix)
+    if strides[0] < strides[1] and min(shape) > 1:  # reading across memory is many times slower
+        low, high = _reduced(matrix.T, backend, width, height)
+        return low.T, high.T
     grid = min(height, shape[0]), min(width, shape[1])
     if grid == shape:
         exact = backend.to_host(backend.real(matrix)).astype(np.float64)

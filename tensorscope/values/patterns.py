@@ -11,7 +11,7 @@ from tensorscope.values.source import Dense
 from tensorscope.values.statistics import Scan
 from tensorscope.wording import counted
 
-LARGEST = 2**21
+_LARGEST = 2**21
 _MOST_CLASSES = 1000
 
 
@@ -19,26 +19,31 @@ def pattern(scan: Scan, dtype: str) -> str:
     """The statistics rule out most tensors before any value is read again."""
     values, stats = scan.values, scan.stats
     low, high = stats.min, stats.max
-    if not isinstance(values, Dense) or values.ragged or not 3 <= values.size <= LARGEST or dtype.startswith("complex"):
+    if (
+        not isinstance(values, Dense)
+        or values.ragged
+        or not 3 <= values.size <= _LARGEST
+        or dtype.startswith("complex")
+    ):
         return ""
     if low is None or high is None or stats.nan:
         return ""
     integers = dtype.startswith(("int", "uint"))
     with np.errstate(all="ignore"):
         if stats.inf:
-            additive = low == high == 0 and not (values.whole() == np.inf).any()
+            additive = low == high == 0 and not (values.whole == np.inf).any()
             return "an additive mask of 0 and -Inf" if additive else ""
         if low == high:
             return ""
-        if (low, high) == (0, 1) and np.count_nonzero(values.whole() == 1) + stats.zeros == values.size:
-            return _binary(values.whole(), values.size - stats.zeros, dtype)
+        if (low, high) == (0, 1) and np.count_nonzero(values.whole == 1) + stats.zeros == values.size:
+            return _binary(values.whole, values.size - stats.zeros, dtype)
         if integers:
-            return _padding(values.whole(), low) or _class_ids(values.whole(), int(low), int(high), dtype)
+            return _padding(values.whole, low) or _class_ids(values.whole, int(low), int(high), dtype)
         if low >= 0 and high <= 1 and (axis := _sums_to_one(values, stats.mean or 0, dtype)) is not None:
             return f"probabilities: they sum to 1 along axis {axis}"
-        if high <= 0 and (axis := _log_sums_to_one(values.whole(), dtype)) is not None:
+        if high <= 0 and (axis := _log_sums_to_one(values.whole, dtype)) is not None:
             return f"log-probabilities along axis {axis}"
-        return _padded_steps(values.whole()) if stats.zeros and len(values.shape) == 3 else ""
+        return _padded_steps(values.whole) if stats.zeros and len(values.shape) == 3 else ""
 
 
 def _binary(array: NDArray[Any], ones: int, dtype: str) -> str:
@@ -97,7 +102,7 @@ def _tolerance(dtype: str) -> float:
 def _sums_to_one(values: Dense, mean: float, dtype: str) -> int | None:
     for axis, size in reversed(list(enumerate(values.shape))):
         likely = size > 1 and abs(mean * size - 1) < _tolerance(dtype)
-        if likely and (np.abs(values.whole().sum(axis, np.float64) - 1) < _tolerance(dtype)).all():
+        if likely and (np.abs(values.whole.sum(axis, np.float64) - 1) < _tolerance(dtype)).all():
             return axis
     return None
 

@@ -77,10 +77,12 @@ def _holds_non_zero(tally: Tally) -> bool:
 
 
 def _first(scan: Scan, holds: Callable[[Tally], bool], test: Callable[[Any], Any]) -> Position | None:
-    box = next((tally.box for tally in scan.tallies if holds(tally)), None)
-    if box is None:
-        return None
-    block = scan.dense.read(box)
-    offsets = np.unravel_index(scan.dense.backend.first_true(test(block).reshape(-1)), tuple(block.shape))
-    position = tuple(cut.start + int(offset) for cut, offset in zip(box, offsets, strict=True))
-    return tuple(scan.values.coordinates[:, position[0]].tolist()) if isinstance(scan.values, Sparse) else position
+    best: Position | None = None
+    for box in (tally.box for tally in scan.tallies if holds(tally)):
+        if best and best < tuple(cut.start for cut in box):
+            break
+        block = scan.dense.read(box)
+        offsets = np.unravel_index(scan.dense.backend.first_true(test(block).reshape(-1)), tuple(block.shape))
+        position = tuple(cut.start + int(offset) for cut, offset in zip(box, offsets, strict=True))
+        best = min(best or position, position)
+    return tuple(scan.values.coordinates[:, best[0]].tolist()) if best and isinstance(scan.values, Sparse) else best

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,13 @@ class Backend:
         """A copy in the widest float that the device has."""
         return block.astype(np.float64)
 
+    def strides(self, array: Any) -> Sequence[int]:
+        return [abs(stride) for stride in array.strides]
+
+    def flat(self, block: Any) -> Any:
+        """In any order, so that no copy is needed."""
+        return block.ravel("K")
+
     def to_host(self, block: Any) -> NDArray[Any]:
         return np.asarray(block)
 
@@ -75,8 +83,8 @@ class Dense:
     ragged: bool = False
 
     @classmethod
-    def of(cls, array: Any, strides: Sequence[int], backend: Backend = NUMPY, remarks: Sequence[str] = ()) -> Dense:
-        shape = tuple(array.shape)
+    def of(cls, array: Any, backend: Backend = NUMPY, remarks: Sequence[str] = ()) -> Dense:
+        shape, strides = tuple(array.shape), backend.strides(array)
         repeated = [axis for axis, size in enumerate(shape) if size > 1 and strides[axis] == 0 and all(shape)]
         if repeated:
             array = array[tuple(slice(0, 1) if axis in repeated else slice(None) for axis in range(len(shape)))]
@@ -95,17 +103,18 @@ class Dense:
         return self.backend.real(self.stored[box] if box else self.stored.reshape(1))
 
     def boxes(self) -> Iterator[Box]:
-        """Blocks that cover `stored` in row-major order."""
+        """Blocks that cover `stored`, each as compact in memory as can be. They are sorted by their first corner."""
         shape, room = tuple(self.stored.shape), self.backend.block_size
         if not all(shape):
             return iter(())
-        cuts: list[list[slice]] = []
-        for size in reversed(shape):
-            step = max(1, room)
-            cuts.append([slice(start, min(size, start + step)) for start in range(0, size, step)])
+        strides, cuts = self.backend.strides(self.stored), {}
+        for axis in sorted(range(len(shape)), key=lambda axis: (strides[axis], -axis)):
+            size, step = shape[axis], max(1, room)
+            cuts[axis] = [slice(start, min(size, start + step)) for start in range(0, size, step)]
             room //= size
-        return itertools.product(*reversed(cuts))
+        return itertools.product(*(cuts[axis] for axis in range(len(shape))))
 
+    @cached_property
     def whole(self) -> NDArray[Any]:
         """All the values on the host. Only for tensors that are known to be small."""
         return np.broadcast_to(self.backend.to_host(self.backend.real(self.stored)), self.shape)
@@ -140,4 +149,4 @@ def from_array(array: NDArray[Any] | None, remarks: Sequence[str] = ()) -> Dense
     # The float and integer types of ml_dtypes, such as bfloat16, are of kind "V".
     if array.dtype.kind not in "biufc" and not array.dtype.type.__module__.startswith("ml_dtypes"):
         raise Unreadable("not numbers")
-    return Dense.of(array, array.strides, NUMPY, [*remarks, MAGNITUDES] if array.dtype.kind == "c" else remarks)
+    return Dense.of(array, NUMPY, [*remarks, MAGNITUDES] if array.dtype.kind == "c" else remarks)

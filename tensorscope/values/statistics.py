@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorscope.report import Stats
-from tensorscope.values.source import Backend, Box, Dense, Sparse, Values, from_array
+from tensorscope.values.source import Backend, Box, Dense, Sparse, Values
 
 EXACT_HISTOGRAM = 2**18
 _SAMPLE = 2**16
@@ -48,8 +48,8 @@ class Scan:
     step: int
 
 
-def statistics(values: Values | NDArray[Any]) -> Stats:
-    return scan(from_array(values) if isinstance(values, np.ndarray) else values).stats
+def statistics(values: Values) -> Stats:
+    return scan(values).stats
 
 
 def scan(values: Values) -> Scan:
@@ -58,7 +58,7 @@ def scan(values: Values) -> Scan:
     tallies, samples = [], []
     with np.errstate(all="ignore"):
         for number, box in enumerate(dense.boxes()):
-            tally, finite = _tally(backend, box, dense.read(box).reshape(-1), dense.cost <= _ALWAYS_WIDENED)
+            tally, finite = _tally(backend, box, backend.flat(dense.read(box)), dense.cost <= _ALWAYS_WIDENED)
             tallies.append(tally)
             samples.append(backend.to_host(finite[number % step :: step]).astype(np.float64))
     implicit = values.size - dense.size

@@ -41,7 +41,7 @@ def stored(draw, shapes, block_sizes):
         array = np.broadcast_to(array.take([0], draw(st.integers(0, array.ndim - 1))), array.shape)
     backend = OnDevice() if way == "device" else Backend()
     backend.block_size = draw(block_sizes)
-    return array, Dense.of(torch.from_numpy(array) if way == "device" else array, array.strides, backend)
+    return array, Dense.of(torch.from_numpy(array) if way == "device" else array, backend)
 
 
 def assert_matches(stats, array, tolerance):

@@ -88,8 +88,8 @@ Or: Mend the file
 Not checked. Edit it.
 
 Lengths
-  a[0]  ████████████████████████ 2
-> a[1]  ████████████ 1
+  a[0]  ■■■■■■■■■■■■■■■■■■■■■■■■ 2
+> a[1]  ■■■■■■■■■■■■ 1
 
   tensor  shape    dtype    device  values
   x       (2, 3)   float64  cpu     -1 to 2, 2 zeros, 1 NaN; mean 0.4, std 1.02; NaN at [0, 2]

@@ -1,6 +1,7 @@
 """`%tscope`, `show` and `last`."""
 
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -184,3 +185,17 @@ def test_plain_python_and_light_loading():
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("tensorscope: `value`: dict, with no tensors")
+
+
+def test_a_list_of_numbers_is_not_counted_as_a_tensor_of_the_notebook(notebook):
+    assert (
+        notebook.run("history = {'loss': [3.0, 2.0, 1.0]}\n%tscope").report["title"] == "The notebook holds no tensors"
+    )
+
+
+def test_terminal_ipython_prints_the_report_and_the_fix(tmp_path):
+    typed = "%load_ext tensorscope\nimport numpy as np\nx, s = np.ones((4, 3)), np.arange(4)\nx * s\n%tscope fix\n"
+    command = [sys.executable, "-m", "IPython", "--simple-prompt", f"--ipython-dir={tmp_path}"]
+    printed = subprocess.run(command, input=typed, capture_output=True, text=True, check=True).stdout
+    fixed = re.search(r"^  \+ (.*)$", printed.partition("tensorscope: ")[2], re.M)[1]
+    assert f"\n{fixed}\n" in printed.partition("`%tscope fix` gives the corrected code.")[2]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,9 @@ class _Converting(Backend):
     def real(self, block: Any) -> Any:
         return _real(block).numpy()
 
+    def strides(self, array: Any) -> Sequence[int]:
+        return tuple(array.stride())
+
 
 class OnDevice(Backend):
     """Only counts, a sample and the reduced grid leave the device."""
@@ -44,6 +48,12 @@ class OnDevice(Backend):
 
     def widened(self, block: Any) -> Any:
         return block.to(torch.float32 if block.is_mps else torch.float64, copy=True)
+
+    def strides(self, array: Any) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def flat(self, block: Any) -> Any:
+        return block.reshape(-1)
 
     def to_host(self, block: Any) -> NDArray[Any]:
         return np.asarray(block.cpu().numpy())
@@ -92,7 +102,7 @@ def _dense(tensor: torch.Tensor, *remarks: str) -> Dense:
     else:
         backend = OnDevice()
     _real(tensor[(slice(0, 1),) * tensor.ndim])  # raises for packed types, and on a device that has failed
-    return Dense.of(tensor, tensor.stride(), backend, (*remarks, MAGNITUDES) if tensor.is_complex() else remarks)
+    return Dense.of(tensor, backend, (*remarks, MAGNITUDES) if tensor.is_complex() else remarks)
 
 
 def _sparse(tensor: torch.Tensor) -> Values:
