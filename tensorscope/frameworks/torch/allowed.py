@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from tensorscope.frameworks.torch import files
 from tensorscope.introspect import is_a, module_name, short_name
 
 _PURE_MODULES = (
@@ -54,5 +55,7 @@ def _seed_the_cpu(seed: int) -> torch.Generator:
 
 SUBSTITUTES: Mapping[str, Callable[..., Any]] = {
     "torch.manual_seed": _seed_the_cpu,
+    "torch.save": files.save,
+    "torch.load": files.load,
     "torch.compile": lambda model=None, **_: model if model is not None else (lambda inner: inner),
 }

@@ -14,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.data import DataLoader
 
 from tensorscope.frameworks.adapter import Meter, Unknowable
+from tensorscope.frameworks.torch.files import kept_in_memory
 from tensorscope.frameworks.work import estimate
 from tensorscope.introspect import MISSING, is_a, is_user_class
 
@@ -134,7 +135,6 @@ def _iterate_in_process(loader: DataLoader[Any]) -> Any:
 
 @contextmanager
 def isolate(meter: Meter) -> Iterator[None]:
-
     rehearsing, real_iterator = threading.get_ident(), DataLoader._get_iterator
 
     def iterator(loader: DataLoader[Any]) -> Any:
@@ -153,5 +153,6 @@ def isolate(meter: Meter) -> Iterator[None]:
         default = torch.get_default_device()
         if _placed(default, meter) != default:
             stack.enter_context(torch.device(meter.placement))
+        stack.enter_context(kept_in_memory(meter))
         stack.enter_context(_Guard(meter))
         yield

@@ -17,7 +17,23 @@ def _add_scalars(main_tag: str, tag_scalar_dict: Mapping[str, Any], *_: Any, **_
         _add_scalar(main_tag, value)
 
 
+def _add_image(
+    tag: str, img_tensor: Any, global_step: Any = None, walltime: Any = None, dataformats: str = "CHW"
+) -> None:
+    from torch.utils.tensorboard.summary import image
+
+    image(tag, img_tensor, dataformats=dataformats)
+
+
+def _add_images(
+    tag: str, img_tensor: Any, global_step: Any = None, walltime: Any = None, dataformats: str = "NCHW"
+) -> None:
+    _add_image(tag, img_tensor, dataformats=dataformats)
+
+
 STAND_INS: Mapping[str, Callable[..., Any]] = {
     "torch.SummaryWriter.add_scalar": _add_scalar,
     "torch.SummaryWriter.add_scalars": _add_scalars,
+    "torch.SummaryWriter.add_image": _add_image,
+    "torch.SummaryWriter.add_images": _add_images,
 }

@@ -1,0 +1,162 @@
+"""The names in a checkpoint are not the model's.
+
+Shows the missing and unexpected keys, and names the pattern: a prefix from `DataParallel`, `torch.compile`
+or an outer model, or layers that were renamed or renumbered. The fix translates the keys. `strict=False`
+is never offered, because it would leave the unmatched layers with random weights.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+
+from tensorscope.rules.checkpoints._keys import Loading, loading_of, rebuilt
+from tensorscope.scene import Diagnosis, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.wording import code, counted, listed
+
+_WRAPPERS = {"module.": "`DataParallel` or `DistributedDataParallel`", "_orig_mod.": "`torch.compile`"}
+_MOST_RENAMED = 12
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    loading = loading_of(scene)
+    if loading is None or not loading.saved or not (loading.missing or loading.unexpected):
+        return None
+    if scene.call.setting("strict", True) is False:
+        return None
+    headline, cause, proposals = (
+        _extra_prefix(loading) or _lacking_prefix(loading) or _renamed(loading) or _other(loading)
+    )
+    return Diagnosis(headline, cause, proposals, evidence=[loading.table], confidence=60)
+
+
+_Story = tuple[str, str, list[Proposal]]
+
+
+def _prefixes(longer: list[str], key: str) -> list[str]:
+    return [name.removesuffix(key) for name in longer if name.endswith(f".{key}")]
+
+
+def _proposal(loading: Loading, title: str, edit: edits.Edit, renamed: dict[str, str]) -> Proposal:
+    fits = loading.fits({new: loading.saved[old] for old, new in renamed.items()})
+    return Proposal(title, [edit], precondition=loading.fitting if fits else "")
+
+
+def _extra_prefix(loading: Loading) -> _Story | None:
+    if not loading.missing:
+        return None
+    saved, site = list(loading.saved), loading.given.site
+    found = [
+        p for p in _prefixes(saved, loading.missing[0]) if all(p + key in loading.saved for key in loading.expected)
+    ]
+    if len(found) > 1:
+        found = [prefix for prefix in found if loading.model.expr.lower() in prefix.lower()]
+    if found:
+        prefix = found[0]
+        renamed = {key: key.removeprefix(prefix) for key in saved if key.startswith(prefix)}
+        edit = rebuilt(
+            site, f'k.removeprefix("{prefix}")', f'k.startswith("{prefix}")' if len(renamed) < len(saved) else ""
+        )
+    else:
+        prefix = next((p for p in _WRAPPERS if {key.replace(p, "") for key in saved} == loading.expected.keys()), "")
+        if not prefix:
+            return None
+        renamed, edit = {key: key.replace(prefix, "") for key in saved}, rebuilt(site, f'k.replace("{prefix}", "")')
+    example = next(key for key, new in renamed.items() if key != new)
+    saver = (
+        f"a model that was wrapped by {_WRAPPERS[prefix]}"
+        if prefix in _WRAPPERS
+        else "a larger model that holds this one"
+    )
+    return (
+        f"The checkpoint's keys have the prefix {code(prefix)}, which those of {loading.model.code} lack",
+        f"It has {code(example)} where the model expects {code(renamed[example])}. It was saved from {saver}.",
+        [_proposal(loading, f"Remove {code(prefix)} from the keys", edit, renamed)],
+    )
+
+
+def _lacking_prefix(loading: Loading) -> _Story | None:
+    if not loading.unexpected:
+        return None
+    example = loading.unexpected[0]
+    found = [
+        p
+        for p in _prefixes(list(loading.expected), example)
+        if all(p + key in loading.expected for key in loading.saved)
+    ]
+    if len(found) != 1:
+        return None
+    prefix = found[0]
+    path = "".join(f"[{name}]" if name.isdigit() else f".{name}" for name in prefix[:-1].split("."))
+    part = loading.model.expr + path
+    site = loading.given.site
+    call = site and site.parent and site.parent.enclosing(ast.Call)
+    why = (
+        f"is wrapped by {_WRAPPERS[prefix]}, and the saved model was not"
+        if prefix in _WRAPPERS
+        else f"holds the saved model as {code(part)}"
+    )
+    edit = edits.wrap(call and call.receiver, edits.IT + path)
+    return (
+        f"The keys of {loading.model.code} have the prefix {code(prefix)}, which the checkpoint's lack",
+        f"It expects {code(prefix + example)} where the checkpoint has {code(example)}: {loading.model.code} {why}.",
+        [_proposal(loading, f"Load the weights into {code(part)}", edit, {key: prefix + key for key in loading.saved})],
+    )
+
+
+def _by_layer(loading: Loading, of_model: bool) -> dict[str, list[tuple[str, tuple[int, ...]]]]:
+    layers: dict[str, list[tuple[str, tuple[int, ...]]]] = {}
+    for key, tensor in (loading.expected if of_model else loading.saved).items():
+        owner, _, name = key.rpartition(".")
+        layers.setdefault(owner, []).append((name, tensor.shape))
+    return layers
+
+
+def _renamed(loading: Loading) -> _Story | None:
+    """The same layers in the same order, under other names."""
+    old, new = _by_layer(loading, False), _by_layer(loading, True)
+    if list(old.values()) != list(new.values()):
+        old, new = (
+            {name: held for name, held in mine.items() if name not in theirs}
+            for mine, theirs in ((old, new), (new, old))
+        )
+        if not old or list(old.values()) != list(new.values()):
+            return None
+    names = {before: after for before, after in zip(old, new, strict=True) if before != after}
+    if not names or "" in (*names, *names.values()):
+        return None
+    table = json.dumps(names)
+    site = loading.given.site
+    if len(names) == 1 and all(
+        key.count(f"{before}.") == key.startswith(f"{before}.") for before in names for key in loading.saved
+    ):
+        changes = [rebuilt(site, "k" + "".join(f'.replace("{a}.", "{b}.")' for a, b in names.items()))]
+    else:
+        key = "renamed.get(layer, layer) + dot + name"
+        template = f'{{{key}: v for k, v in {edits.IT}.items() for layer, dot, name in [k.rpartition(".")]}}'
+        changes = [edits.insert_before(site, f"renamed = {table}"), edits.wrap(site, template)]
+    pairs = listed(f"{code(before)} is now {code(after)}" for before, after in names.items())
+    usable = len(names) <= _MOST_RENAMED and (len(changes) == 1 or "renamed" not in loading.model.probe.variables())
+    return (
+        f"The checkpoint names {counted(len(names), 'layer')} differently from {loading.model.code}",
+        f"The missing and the unexpected keys have the same shapes in the same order, so the layers seem to have been renamed: {pairs}.",
+        [Proposal("Rename the checkpoint's keys", changes, precondition=loading.fitting)] if usable else [],
+    )
+
+
+def _other(loading: Loading) -> _Story:
+    def layers(keys: list[str]) -> str:
+        return listed(map(code, dict.fromkeys(key.rpartition(".")[0] or key for key in keys)), most=4)
+
+    parts = []
+    if loading.missing:
+        parts.append(f"It lacks {counted(len(loading.missing), 'key')} of the model, for {layers(loading.missing)}.")
+    if loading.unexpected:
+        parts.append(f"It has {counted(len(loading.unexpected), 'unexpected key')}, for {layers(loading.unexpected)}.")
+    advice = "Build the model as it was when it was saved; `strict=False` would skip these layers without a word."
+    return (
+        f"The checkpoint was saved from a model with other layers than {loading.model.code}",
+        " ".join([*parts, advice]),
+        [],
+    )

@@ -1,0 +1,1 @@
+"""Running out of GPU memory, and asserts on the GPU."""

@@ -1,0 +1,97 @@
+"""A check failed on the GPU, which leaves CUDA unusable until the kernel restarts.
+
+The error surfaces at some later line, and no value on the GPU can be read any more. The rule lists the
+usual causes that the notebook contains, with their limits: embedding tables, class losses and
+`BCELoss`. Integer tensors that are still on the CPU are held against those limits. No fix is offered.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tensorscope.report import Row, Table
+from tensorscope.rules.devices._places import cells, is_layer
+from tensorscope.scene import Diagnosis, Layer, Operand, Scene
+from tensorscope.wording import code
+
+_LABELS = re.compile(r"label|target|class|(^|_)ys?(_|$)|^yb$", re.IGNORECASE)
+_MOST_READ = 16
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    name: str
+    requires: str
+    limit: int | None = None
+    takes_labels: bool = False
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if not scene.says("device-side assert"):
+        return None
+    suspects = list({suspect.name: suspect for suspect in _suspects(scene)}.values())
+    sentences = ["The GPU runs behind Python, so the operation at fault may be on an earlier line."]
+    culprit = next(((s, t) for t in _integers_on_cpu(scene) for s in _meant_for(t, suspects) if _breaks(t, s)), None)
+    if culprit and (stats := culprit[1].stats):
+        suspect, tensor = culprit
+        sentences.append(
+            f"The likely cause: {code(suspect.name)} needs {suspect.requires}, and {tensor.code} on the CPU runs "
+            f"from {stats.min:.0f} to {stats.max:.0f}."
+        )
+    elif suspects:
+        sentences.append(f"A likely cause is {code(suspects[0].name)}, which needs {suspects[0].requires}.")
+    else:
+        sentences.append("The usual cause is an index or a label that is out of range.")
+    sentences.append("Restart the kernel, and run once on the CPU to see the exact line and value.")
+    rows = tuple(Row((suspect.name, suspect.requires), bool(culprit and suspect is culprit[0])) for suspect in suspects)
+    return Diagnosis(
+        "A check failed on the GPU, and CUDA cannot be used until the kernel restarts",
+        " ".join(sentences),
+        tensors=[culprit[1]] if culprit else [],
+        evidence=[Table("What is checked on the GPU", ("Where", "Needs"), rows)] if rows else [],
+        confidence=95,
+    )
+
+
+def _layers(layer: Layer) -> Iterator[Layer]:
+    yield layer
+    for child in layer.children:
+        yield from _layers(child)
+
+
+def _suspects(scene: Scene) -> Iterator[_Suspect]:
+    named = {name.text for frame in scene.failure.frames for name in frame.site.scope.find(ast.Name)}
+    models = [Layer(name, value, scene.probe) for name, value in scene.probe.variables().items() if is_layer(value)]
+    layers = [layer for model in [m for m in models if m.expr in named] or models for layer in _layers(model)]
+    called = {call.called for cell in cells(scene) for call in cell.find(ast.Call)}
+    heads = [layer for layer in layers if layer.is_kind("Linear")]
+    if heads and called & {"CrossEntropyLoss", "NLLLoss", "cross_entropy", "nll_loss"}:
+        classes = heads[-1].setting("out_features")
+        yield _Suspect(heads[-1].expr, f"labels from 0 to {classes - 1}, one for each of its outputs", classes, True)
+    for layer in layers:
+        if layer.is_kind("Embedding", "EmbeddingBag"):
+            rows = layer.setting("num_embeddings")
+            yield _Suspect(layer.expr, f"indices from 0 to {rows - 1}", rows)
+    for name in sorted(called & {"BCELoss", "binary_cross_entropy"}, key=str):
+        yield _Suspect(str(name), "predictions and targets between 0 and 1, and no NaN")
+    if "multinomial" in called:
+        yield _Suspect("multinomial", "probabilities that are finite and not negative")
+
+
+def _integers_on_cpu(scene: Scene) -> list[Operand]:
+    operands = (scene.probe.describe(value, name) for name, value in scene.probe.variables().items())
+    return [o for o in operands if o.device == "cpu" and o.dtype in ("int64", "int32") and o.size > 1][:_MOST_READ]
+
+
+def _meant_for(tensor: Operand, suspects: list[_Suspect]) -> list[_Suspect]:
+    """Labels go to the loss. Anything else is held against the largest table, the one most likely to be its own."""
+    fitting = [s for s in suspects if s.limit and s.takes_labels == bool(_LABELS.search(tensor.expr))]
+    return sorted(fitting, key=lambda suspect: -(suspect.limit or 0))[:1]
+
+
+def _breaks(tensor: Operand, suspect: _Suspect) -> bool:
+    stats = tensor.stats
+    return bool(stats and suspect.limit and ((stats.max or 0) >= suspect.limit or -100 < (stats.min or 0) < 0))

@@ -1,0 +1,111 @@
+"""The GPU ran out of memory.
+
+Lists the largest tensors, models and optimizers that the notebook and the running functions hold on
+the device, from their shapes alone: nothing is read, copied or allocated. It points out stored tensors that
+keep their graphs, and evaluation that runs with gradients on. No fix is offered, as none can be tried.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tensorscope.introspect import class_names, instance_dict
+from tensorscope.report import Row, Table
+from tensorscope.rules.autograd._flow import backward_calls, under_no_grad
+from tensorscope.rules.devices._places import is_layer, weights
+from tensorscope.scene import Diagnosis, Layer, Operand, Scene
+from tensorscope.wording import code, counted
+
+_ROWS = 10
+_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class _Holder:
+    name: str
+    tensors: list[Operand]
+    keeps_graphs: bool
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.facts.nbytes or 0 for tensor in self.tensors if tensor.facts)
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if not scene.says("out of memory", "cublas_status_alloc_failed"):
+        return None
+    holders = sorted(_holders(scene), key=lambda holder: -holder.nbytes)
+    asked = re.search(r"[Tt]ried to allocate ([\d.]+ \w+)", scene.message)
+    sentences = []
+    if holders:
+        total = _bytes_text(sum(holder.nbytes for holder in holders))
+        sentences.append(
+            f"Your variables hold {total} there, of which {code(holders[0].name)} has {_bytes_text(holders[0].nbytes)}."
+        )
+    sentences.append("Activations that are saved for `backward` come on top, and grow with the batch size.")
+    if kept := next((holder for holder in holders if holder.keeps_graphs), None):
+        sentences.append(
+            f"{code(kept.name)} holds {counted(len(kept.tensors), 'tensor')} that still require gradients, and each may "
+            "keep a whole graph alive: store them with `.detach()` or `.item()`."
+        )
+    elif (
+        scene.layers
+        and not under_no_grad(scene.site)
+        and not any(backward_calls(f.site.scope) for f in scene.failure.frames)
+    ):
+        sentences.append("If this code only evaluates, run it under `torch.no_grad()`, which saves none of them.")
+    rows = tuple(
+        Row((holder.name, _contents(holder), _bytes_text(holder.nbytes)), holder.keeps_graphs)
+        for holder in holders[:_ROWS]
+    )
+    return Diagnosis(
+        f"The GPU has no room for {f'the {asked[1]} that' if asked else 'what'} {scene.site.code} needs",
+        " ".join(sentences),
+        tensors=[holder.tensors[0] for holder in holders[:_ROWS] if holder.tensors[0].expr == holder.name],
+        evidence=[Table("Largest on the device", ("Name", "Holds", "Size"), rows)] if rows else [],
+        confidence=95,
+    )
+
+
+def _holders(scene: Scene) -> Iterator[_Holder]:
+    local = (frame.variables for frame in scene.failure.frames if frame.variables is not frame.globals)
+    seen: set[int] = set()
+    for names in (scene.probe.variables(), *local):
+        for name, value in list(names.items()):
+            held = scene.probe.describe(value, name)
+            found = {
+                id(t.value): t
+                for t in _tensors(held, _DEPTH)
+                if t.device not in ("cpu", None) and id(t.value) not in seen
+            }
+            seen.update(found)
+            tracked = [t for t in found.values() if t.requires_grad and t.type_name != "Parameter"]
+            if found:
+                yield _Holder(name, list(found.values()), len(tracked) > 2)
+
+
+def _tensors(held: Operand, depth: int) -> Iterator[Operand]:
+    if held.is_tensor:
+        yield held
+    elif is_layer(held.value):
+        yield from weights(Layer(held.expr, held.value, held.probe))
+    elif "torch.Optimizer" in class_names(held.value):
+        yield from _tensors(held.probe.describe(instance_dict(held.value).get("state"), held.expr), depth)
+    elif depth:
+        for member in held.members:
+            yield from _tensors(member, depth - 1)
+
+
+def _contents(holder: _Holder) -> str:
+    first = holder.tensors[0]
+    return f"{first.shape_text} {first.dtype}" if len(holder.tensors) == 1 else counted(len(holder.tensors), "tensor")
+
+
+def _bytes_text(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.4g} {unit}"
+        count /= 1024
+    return f"{count:.3g} GiB"

@@ -1,0 +1,229 @@
+"""Two tensors, or an input and a layer's weights, have different dtypes.
+
+The usual sources are NumPy's float64, raw uint8 pixels, whole numbers, and a model in half precision.
+The fix changes the dtype where the odd tensor was made, and otherwise where it is used. Integers are
+cast to floats, never the reverse, and pixels are also scaled to 0-1. Token ids that skipped a
+model's embedding get no cast.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tensorscope.rules.dtypes import _casts
+from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.edits import IT
+from tensorscope.source.site import Site
+
+_HINTS = (
+    *(
+        "dtype",
+        "scalar type",
+        "scalartype",
+        "datatype",
+        "input type",
+        "did not match",
+        "same type",
+        "not implemented for",
+    ),
+    *("was expected to be a", "does not match type", "incompatible type"),
+)
+_OWN_DTYPE = ("index", "indices", "mask", "condition", "target", "lengths", "attn_mask", "key_padding_mask")
+_NOT_MIXING = ("embedding", "index", "gather", "masked_fill", "pack", "probability_loss", "logit_loss", "distance_loss")
+_WEIGHTS = ("weight", "weight_ih_l0", "weight_ih", "in_proj_weight", "running_mean")
+_DARKEST_WHITE = 32
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    if not scene.says(*_HINTS) or scene.operation.kind in _NOT_MIXING or scene.says("bitwise", "mask", "for index"):
+        return None
+    pair = _pair(scene)
+    if pair is None:
+        return None
+    odd, other = pair
+    if scene.layer and (assigned := _assigned_weight(scene, scene.layer, odd, other)):
+        return assigned
+    origins = _casts.dtype_origins(scene, odd) if odd.framework == "torch" else []
+    of_layer = scene.layer is not None and other.site is None and other.expr.startswith(scene.layer.expr)
+    met = f"the weights of {scene.layer.code} are" if scene.layer and of_layer else f"{other.code} is"
+    cause = f"{odd.code} has shape {odd.shape_text} and dtype {odd.dtype}, and this operation does not mix dtypes."
+    if embedding := _skipped_embedding(scene, odd):
+        cause += (
+            f" If it holds token ids, it must go through {embedding.code} first; a cast would treat ids as amounts."
+        )
+    else:
+        cause += _source(odd, origins)
+    proposals = [] if embedding else _proposals(scene, odd, other.dtype, origins)
+    return Diagnosis(
+        f"{odd.code} is {odd.dtype}, but {met} {other.dtype}", cause, proposals, [odd, other], confidence=60
+    )
+
+
+def _pair(scene: Scene) -> tuple[Operand, Operand] | None:
+    """The tensor to change, and one that has the dtype to change it to."""
+    operation = scene.operation
+    roles = [role for role in operation.arguments if role not in _OWN_DTYPE]
+    if operation.name.startswith(("scatter", "index_")):
+        roles = [roles[0], roles[-1]]
+    given = [operation.arguments[role] for role in roles]
+    tensors = [part for operand in given for part in (operand, *operand.members[:64]) if part.is_tensor]
+    weight = scene.layer and next((found for name in _WEIGHTS if (found := scene.layer.weight(name)).is_tensor), None)
+    if operation.kind == "class_loss":
+        weight = weight or operation.tensor("weight")
+        return (
+            (weight, tensors[0])
+            if weight and tensors and tensors[0].is_float and weight.dtype != tensors[0].dtype
+            else None
+        )
+    if weight and scene.layer:
+        odd = next((t for t in (*tensors, scene.layer.weight("bias")) if t.is_tensor and t.dtype != weight.dtype), None)
+        return (odd, weight) if odd else None
+    second = next((tensor for tensor in tensors if tensor.dtype != tensors[0].dtype), None)
+    if second is None or {tensors[0].framework, second.framework} == {"torch", "numpy"}:
+        return None
+    odd, other = sorted((second, tensors[0]), key=lambda tensor: _standing(scene, tensor))
+    return odd, other
+
+
+def _standing(scene: Scene, tensor: Operand) -> tuple[bool, bool, int]:
+    """Of two dtypes, the one that stands higher stays."""
+    if not tensor.is_float:
+        return False, False, int(re.sub(r"\D", "", tensor.dtype) or 1)
+    origins = _casts.dtype_origins(scene, tensor) if tensor.dtype != "float32" else []
+    chosen = any(_casts.is_explicit(scene, call) for call in origins)
+    learnt = tensor.type_name == "Parameter" and not origins
+    return True, learnt or (chosen and tensor.dtype == "float64"), tensor.dtype == "float32"
+
+
+def _assigned_weight(scene: Scene, layer: Layer, odd: Operand, weight: Operand) -> Diagnosis | None:
+    """A float32 layer that was given float64 values from NumPy."""
+    if (odd.dtype, weight.dtype) != ("float32", "float64"):
+        return None
+    calls = [call for store in _weight_stores(scene) for call in _conversions(scene, store)]
+    if not calls:
+        return None
+    return Diagnosis(
+        f"The weights of {layer.code} are float64, but {odd.code} is float32",
+        f"They were replaced by {calls[0].code} in {calls[0].where}, which keeps NumPy's float64.",
+        [Proposal("Make the new weights float32", [_casts.cast_origin(scene, call, "float32") for call in calls])],
+        [weight],
+        confidence=65,
+    )
+
+
+def _weight_stores(scene: Scene) -> list[Site]:
+    """The values that the notebook puts into layers: `fc.weight.data = ...` and `from_pretrained(...)`."""
+    stores: list[Site | None] = []
+    for unit in scene.origins.notebook.cells:
+        for site in Site(unit, unit.tree).find(ast.Assign, ast.Call):
+            if isinstance(site.node, ast.Assign):
+                if re.search(r"\.(weight|bias)(\.data)?$", ast.unparse(site.node.targets[0])):
+                    stores.append(site.at(site.node.value))
+            elif site.called == "from_pretrained":
+                stores.append(site.argument(0, "embeddings"))
+    return [store for store in stores if store]
+
+
+def _conversions(scene: Scene, store: Site) -> list[Site]:
+    value = _casts.value_at(scene, store)
+    return _casts.dtype_origins(scene, value) if value.dtype == "float64" else []
+
+
+def _skipped_embedding(scene: Scene, odd: Operand) -> Layer | None:
+    model = scene.failure.frames[-1].variables.get("self")
+    if not odd.is_integer or odd.dtype == "uint8" or model is None:
+        return None
+    embeddings = (layer for layer in Layer("self", model, scene.probe).children if layer.is_kind("Embedding"))
+    called = {call.callee.text for call in scene.site.scope.find(ast.Call) if call.callee}
+    return next((layer for layer in embeddings if layer.expr not in called), None)
+
+
+def _source(odd: Operand, origins: list[Site]) -> str:
+    made = f" It got that dtype from {origins[0].code} in {origins[0].where}." if origins else ""
+    if odd.dtype == "float64" and odd.framework == "torch":
+        return f"{made} NumPy and pandas make float64 (double) by default, while PyTorch's layers use float32."
+    return made + (" Raw 8-bit pixels must become floats first." if _is_image(odd) else "")
+
+
+def _is_image(operand: Operand) -> bool:
+    if operand.dtype != "uint8":
+        return False
+    return (operand.stats.max or 0) >= _DARKEST_WHITE if operand.stats else operand.ndim >= 3
+
+
+def _proposals(scene: Scene, odd: Operand, dtype: str, origins: list[Site]) -> list[Proposal]:
+    if odd.site is None:
+        return _inside_library(scene, odd, dtype)
+    # Other code may count on whole numbers: as indices, as labels, or to scale them itself.
+    exclusive = odd.is_float or not any(_casts.has_other_readers(scene, odd, call) for call in origins)
+    truncated = any(_casts.is_explicit(scene, call) and _had_fractions(scene, call) for call in origins)
+    stored_into = scene.operation.kind == "store" and odd is scene.operation.operands[0]
+    place = _casts.passed_in(scene, odd.site)
+    plain = _casts.cast_at_origin(scene, odd, origins if exclusive or truncated or stored_into else [], dtype)
+    if not (truncated or stored_into):
+        plain += _in_dataset(scene, odd, dtype) if not origins else []
+        plain += _where_used(scene, odd, dtype)
+    if (
+        not _is_image(odd)
+        or "float" not in dtype
+        or scene.operation.kind not in ("conv", "linear", "normalise", "matmul")
+    ):
+        return plain
+    at = origins[0] if exclusive and len(origins) == 1 else place
+    template = f"{odd.spell('cast', dtype=dtype) or IT} / 255"
+    scaled = Proposal(f"Turn {odd.code} into floats from 0 to 1", [edits.wrap(at, template)])
+    return [*plain[:1], scaled] if _casts_without_scaling(scene, odd) else [scaled, *plain]
+
+
+def _had_fractions(scene: Scene, call: Site) -> bool:
+    given = call.argument(0) if _casts.torch_function(scene, call) else call.receiver
+    value = given and _casts.value_at(scene, given)
+    return bool(value and scene.probe.attempt(f"{edits.TORCH}.as_tensor(x).is_floating_point()", x=value).plain)
+
+
+def _casts_without_scaling(scene: Scene, odd: Operand) -> bool:
+    """Whether the notebook feeds these pixels as they are elsewhere."""
+    cells = [Site(unit, unit.tree) for unit in scene.origins.notebook.cells]
+    names = {site.text for site in odd.trail}
+    casts = (call for cell in cells for call in cell.find(ast.Call) if call.called == "float" and call.receiver)
+    scales = any(re.search(r"(/|div_?\()\s*255|ToTensor", cell.unit.raw) for cell in cells)
+    return not scales and any(site.text in names for call in casts for site in scene.origins.trail(call)[1:3])
+
+
+def _in_dataset(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
+    """A loader turns the arrays that a dataset returns into tensors of the same dtype."""
+    item = next((site for site in odd.trail if getattr(site.scope.node, "name", "") == "__getitem__"), None)
+    if item and isinstance(item.node, ast.Tuple):
+        item = odd.trail[odd.trail.index(item) + 1]
+    value = item and scene.probe.replayed(item)
+    if not value or value.dtype != odd.dtype or not odd.is_float:
+        return []
+    return [Proposal(f"Return {value.code} from the dataset as {dtype}", [value.rewrite("cast", dtype=dtype)])]
+
+
+def _where_used(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
+    assert odd.site
+    title, template = f"Cast {odd.code} to {dtype}", odd.spell("cast", dtype=dtype)
+    bound = scene.origins.binding(odd.site)
+    later = [use for use in odd.site.scope.find(ast.Name) if use.text == odd.expr and use.start > odd.site.start]
+    here = Proposal(title, [odd.rewrite("cast", dtype=dtype)])
+    if template and bound and bound.kind == "parameter" and later and bound.target.scope == odd.site.scope:
+        line = f"{odd.expr} = {template.replace(IT, odd.expr)}"
+        return [Proposal(f"{title} for the rest of the function", [edits.insert_before(odd.site, line)]), here]
+    return [here]
+
+
+def _inside_library(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
+    """The odd tensor is a layer's own, or was passed on from one layer to the next."""
+    if scene.operation.kind == "class_loss" and scene.layer and scene.layer.constructor:
+        given = scene.layer.constructor.argument(0, "weight")
+        written = [_casts.value_at(scene, given)] if given else []
+    else:
+        parts = (part for operand in scene.call.operands for part in (operand, *operand.members[:4]))
+        written = [part for part in parts if part.dtype == odd.dtype and part.site]
+    if written:
+        return _proposals(scene, written[0], dtype, _casts.dtype_origins(scene, written[0]))
+    calls = [call for store in _weight_stores(scene) for call in _conversions(scene, store)]
+    return _casts.cast_at_origin(scene, odd, calls, dtype)

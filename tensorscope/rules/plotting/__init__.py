@@ -1,0 +1,1 @@
+"""Plotting, and handing tensors to NumPy."""
