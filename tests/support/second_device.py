@@ -75,9 +75,9 @@ library.impl("empty_strided", empty_strided, "PrivateUse1")
 library.impl("_copy_from", copy_from, "PrivateUse1")
 """
 
-# A module of its own, because a tensor class that the notebook defines counts as the user's code.
+# A real device's tensors belong to torch. A class that the notebook defines would count as the user's code.
 SETUP = f"""
-import sys, types
-sys.modules["second_device"] = types.ModuleType("second_device")
-exec({_BACKEND!r}, vars(sys.modules["second_device"]))
+import sys, types, torch
+sys.modules["torch.second_device"] = types.ModuleType("torch.second_device")
+exec({_BACKEND!r}, vars(sys.modules["torch.second_device"]))
 """

@@ -47,7 +47,7 @@ def clashing_pair(scene: Scene) -> tuple[Operand, Operand] | None:
         return None
     for pair in itertools.combinations(operation.tensors, 2):
         if clashing_axes(pair[0].shape, pair[1].shape):
-            small, large = sorted(pair[::-1], key=lambda operand: (operand.ndim, operand.size))
+            small, large = sorted((pair[1], pair[0]), key=lambda operand: (operand.ndim, operand.size))
             return small, large
     return None
 

@@ -85,8 +85,19 @@ def _choose(
         and any(word in small.expr.lower() for word in _PER_CHANNEL)
     ):
         return (1,)
+    if small.ndim == 1 and (0,) in fits and _is_looked_up(small):
+        return (0,)
     leading = tuple(range(small.ndim))
     return leading if small.ndim > 1 and leading in fits and small.shape == large.shape[: small.ndim] else None
+
+
+def _is_looked_up(small: Operand) -> bool:
+    """`table[steps]` has one entry for each sample."""
+    for site in small.trail[:4]:
+        if isinstance(site.node, ast.Subscript):
+            index = small.probe.evaluate(site.at(site.node.slice))
+            return index.is_integer and index.shape == small.shape
+    return False
 
 
 def _proposals(

@@ -1,8 +1,8 @@
 """Two operands differ in length along one axis.
 
 The report names the slice, difference or convolution that changed a length. Two cases have a fix: `x[1:] - x`
-gets the matching `x[:-1]`, and a table of positions or a causal mask that was made for the longest sequence is cut
-to the input's length. Otherwise cutting could hide lost samples, and no fix is offered.
+gets the matching `x[:-1]`, and a causal mask that was made for the longest sequence is cut to
+the input's length. Otherwise cutting could hide lost samples, and no fix is offered.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
-_TABLE_WORDS = {"pe", "pos", "position", "positions", "positional", "tril", "triu", "causal"}
+_CAUSAL_WORDS = {"tril", "triu", "causal", "subsequent"}
 _SHORTENERS = ("diff", "convolve", "unfold", "histogram", "conv1d", "conv2d", "dropna", "unique")
 
 
@@ -30,10 +30,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if others:
         return None
     cause = f"{short.code} has shape {short.shape_text} and {long.code} has shape {long.shape_text}."
-    if table := _cut_table(short, long, axes):
+    if mask := _cut_mask(short, long, axes):
         cause += f" {long.code} is made for up to {many} positions, and this input has {few}."
-        proposals = [table]
-    elif _is_table(short):
+        proposals = [mask]
+    elif _is_causal_mask(short):
         cause += f" {short.code} covers only {few} positions: make it longer, or cut the input."
         proposals = []
     elif many - few <= 2 and short.ndim == long.ndim and (step := next(filter(_shortens, short.trail[:6]), None)):
@@ -50,20 +50,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
 
 
-def _is_table(operand: Operand) -> bool:
-    return any(words(site.callee.text if site.callee else site.text) & _TABLE_WORDS for site in operand.trail[:3])
+def _is_causal_mask(operand: Operand) -> bool:
+    return any(words(site.callee.text if site.callee else site.text) & _CAUSAL_WORDS for site in operand.trail[:4])
 
 
-def _cut_table(short: Operand, table: Operand, axes: list[int]) -> Proposal | None:
-    site = table.site
+def _cut_mask(short: Operand, mask: Operand, axes: list[int]) -> Proposal | None:
+    site = mask.site
     if site and isinstance(site.node, ast.Compare):
         site = site.at(site.node.left)
     stored = site is not None and isinstance(site.node, ast.Name | ast.Attribute)
-    if not (stored and short.site and _is_table(table)) or _is_table(short) or axes == [-1]:
+    if not (stored and short.site and _is_causal_mask(mask)) or _is_causal_mask(short) or axes != [-1, -2]:
         return None
-    length = f"{edits.atom(short.site)}.shape[{axes[-1] % short.ndim}]"
-    index = [f":{length}" if axis in axes else ":" for axis in range(-table.ndim, max(axes) + 1)]
-    return Proposal(f"Cut {table.code} to the length of {short.code}", [table.rewrite("index", site, index=index)])
+    index = [*[":"] * (mask.ndim - 2), *[f":{edits.atom(short.site)}.shape[-1]"] * 2]
+    return Proposal(f"Cut {mask.code} to the length of {short.code}", [mask.rewrite("index", site, index=index)])
 
 
 def _shortens(site: Site) -> bool:

@@ -19,10 +19,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     place = (
         "the last axis" if axis == -1 else f"axis {axis % first.ndim}" if first.ndim == second.ndim else f"axis {axis}"
     )
+    hint = ""
+    if first.ndim == second.ndim == 2 and axes == [-2] and scene.operation.name == "-":
+        hint = f" To pair every row with every other, index {first.code} with `[:, None]`."
     return Diagnosis(
         f"{first.code} has size {first.shape[axis]} where {second.code} has {second.shape[axis]}",
         f"{_described(scene, first)}, and {_described(scene, second)}. Broadcasting matches axes from the right, and "
-        f"each pair of sizes must be equal or include a 1; on {place} they are neither.",
+        f"each pair of sizes must be equal or include a 1; on {place} they are neither.{hint}",
         clashes={first: axes, second: axes},
         confidence=20,
     )

@@ -74,7 +74,7 @@ def steps(scene: Scene, site: Site) -> list[Step]:
     found = []
     for place in scene.origins.trail(site):
         if isinstance(place.node, ast.BinOp | ast.AugAssign):
-            found.append(Step("", place))
+            found.append(Step("matmul" if isinstance(place.node.op, ast.MatMult) else "", place))
         elif place.callee and place.called not in _KEEPS_VALUES:
             found.extend(_call_steps(scene, place, place.callee))
     return found
@@ -87,12 +87,10 @@ def _call_steps(scene: Scene, call: Site, callee: Site) -> list[Step]:
     made = origins.creation(callee)
     if made.called != "Sequential":
         return [Step(_plain(made.called or call.called or ""), made if made.called else call)]
-    layer = scene.probe.look_up(callee)
-    names = [short_name(child) for child in scene.probe.children(layer).values()]
+    names = [short_name(child) for child in scene.probe.children(scene.probe.look_up(callee)).values()]
     written = [made.at(node) for node in made.node.args] if isinstance(made.node, ast.Call) else []
-    if written and all(site.called for site in written):
-        pairs = [(site.called or "", site) for site in written]
-    else:
+    pairs = [(scene.origins.creation(site).called or "", site) for site in written]
+    if names and (len(names) != len(written) or not all(name for name, _ in pairs)):
         pairs = [(name, made) for name in names]
     return [Step(_plain(name), site) for name, site in reversed(pairs) if name not in _PASSIVE_LAYERS]
 

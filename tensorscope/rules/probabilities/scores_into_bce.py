@@ -1,8 +1,9 @@
 """`BCELoss` or `binary_cross_entropy` is given predictions outside [0, 1].
 
 The report shows the values that are out of range. Raw scores get the loss that takes logits, and lines that
-threshold the same scores at 0.5 get a sigmoid. If the loss object also scores something else, the sigmoid goes
-into this call. A final ReLU or Tanh layer is replaced by a sigmoid, and log-probabilities are exponentiated.
+threshold the same scores at 0.5 get a sigmoid. If a threshold cannot be traced, the model itself gets the sigmoid;
+if the loss object also scores something else, this call does.
+A final ReLU or Tanh layer is replaced by a sigmoid, and log-probabilities are exponentiated.
 Values that were probabilities before some arithmetic get no fix. Clamping is never offered.
 """
 
@@ -11,12 +12,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tensorscope.rules.probabilities._other_uses import is_untraceable, same_scores, thresholded
 from tensorscope.rules.probabilities._range import Step, is_outside, outside_table, range_text, steps
 from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
 from tensorscope.source.site import Site
+from tensorscope.source.unit import Patch
 
 _BOUNDED = ("sigmoid", "softmax")
 _WRONG_ENDINGS = ("relu", "tanh", "leakyrelu")
@@ -54,12 +57,35 @@ def _remedy(scene: Scene, scores: Operand, history: list[Step]) -> tuple[str, li
         text = f"The last step is {last.site.code} in {last.site.where}, where a sigmoid would give probabilities."
         target = scene.operation.tensor("target")
         return text, [] if target and is_outside(target) else _sigmoid_in_place_of(scene, last.site)
-    in_call = Proposal(f"Pass {scores.code} through a sigmoid", [scores.rewrite("sigmoid")])
-    thresholds = [scores.rewrite("sigmoid", site) for site in _thresholded(scene, scores)]
+    explanation = "They look like raw scores (logits) that no sigmoid has turned into probabilities."
+    if scores.site is None:
+        return explanation, []
+    tests = list(thresholded(scene))
+    if unclear := next((site for site in tests if is_untraceable(scene, site)), None):
+        explanation += f" {unclear.code} in {unclear.where} is treated as a probability too."
+        return explanation, _sigmoid_at_the_end(scene, scores, scores.site)
+    thresholds = [scores.rewrite("sigmoid", site) for site in tests if same_scores(scene, site, scores.site)]
     note = "The same scores are compared with a probability elsewhere, which needs a sigmoid too." * bool(thresholds)
-    proposals = [Proposal(title, [edit, *thresholds], reason=note) for title, edit in _logit_loss(scene, scores)]
-    proposals.append(Proposal(in_call.title, [*in_call.edits, *thresholds], reason=note))
-    return "They look like raw scores (logits) that no sigmoid has turned into probabilities.", proposals
+    ways = [*_logit_loss(scene, scores.site), (f"Pass {scores.code} through a sigmoid", scores.rewrite("sigmoid"))]
+    return explanation, [Proposal(title, [edit, *thresholds], reason=note) for title, edit in ways]
+
+
+def _sigmoid_at_the_end(scene: Scene, scores: Operand, site: Site) -> list[Proposal]:
+    """Every user of the model then gets probabilities, also those that cannot be traced."""
+    title = "End the model with a sigmoid"
+    for step in scene.origins.trail(site):
+        if step.parent and isinstance(step.parent.node, ast.Return):
+            return [Proposal(title, [scores.rewrite("sigmoid", step)])]
+        made = step.callee and scene.origins.creation(step.callee)
+        if made and made.called == "Sequential" and isinstance(made.node, ast.Call) and made.node.args:
+            last = made.at(made.node.args[-1])
+            end = (
+                edits.Edit(last.unit, (Patch(span[1], span[1], f", {edits.NN}.Sigmoid()"),))
+                if (span := last.span)
+                else edits.IMPOSSIBLE
+            )
+            return [Proposal(title, [end])]
+    return []
 
 
 def _sigmoid_in_place_of(scene: Scene, ending: Site) -> list[Proposal]:
@@ -73,7 +99,7 @@ def _sigmoid_in_place_of(scene: Scene, ending: Site) -> list[Proposal]:
     return [Proposal(title, [edits.replace(ending, f"{edits.TORCH}.sigmoid({inner.text})")])] if inner else []
 
 
-def _logit_loss(scene: Scene, scores: Operand) -> Iterator[tuple[str, edits.Edit]]:
+def _logit_loss(scene: Scene, scores: Site) -> Iterator[tuple[str, edits.Edit]]:
     made = scene.layer.constructor if scene.layer else scene.site
     if scene.layer and scene.site.callee and scene.site.callee.called == "BCELoss":
         made = scene.site.callee
@@ -82,41 +108,7 @@ def _logit_loss(scene: Scene, scores: Operand) -> Iterator[tuple[str, edits.Edit
     name = "BCEWithLogitsLoss" if scene.layer else "binary_cross_entropy_with_logits"
     calls = (call for call in everywhere(scene, ast.Call) if call.callee and scene.site.callee)
     uses = [call.argument(0) for call in calls if scene.layer and call.called == scene.site.called]
-    if all(use is None or use == scores.site or _same_scores(scene, use, scores) for use in uses):
+    if all(use is None or use == scores or same_scores(scene, use, scores) for use in uses):
         owner = edits.NN if scene.layer else edits.F
         renamed = edits.rename_call(made, name) if made.receiver else edits.replace(made.callee, f"{owner}.{name}")
         yield f"Use `{name}`, which applies the sigmoid itself", renamed
-
-
-def _thresholded(scene: Scene, scores: Operand) -> Iterator[Site]:
-    """Where the notebook treats the same scores as probabilities."""
-    for site in everywhere(scene, ast.Compare, ast.Call):
-        tested, limit = None, None
-        if isinstance(site.node, ast.Compare):
-            tested, limit = site.at(site.node.left), site.at(site.node.comparators[0])
-        elif site.called in ("round", "ge", "gt") and site.receiver:
-            from_module = scene.origins.is_module(site.receiver)
-            tested = site.argument(0) if from_module else site.receiver
-            limit = site.argument(int(from_module)) if site.called != "round" else None
-        level = scene.origins.source(limit).literal if limit else 0.5
-        if tested and type(level) is float and 0 < level < 1 and _same_scores(scene, tested, scores):
-            yield tested
-
-
-def _same_scores(scene: Scene, other: Site, scores: Operand) -> bool:
-    """Whether `other` comes straight from the same model."""
-
-    def producer(site: Site | None) -> str | None:
-        history = steps(scene, site) if site else []
-        return history[0].site.text if history else None
-
-    def first_call(site: Site) -> str | None:
-        calls = (step for step in scene.origins.trail(site) if step.callee and scene.origins.binding(step.callee))
-        return next((call.called for call in calls), None)
-
-    if scores.site is None or any(step.name in _BOUNDED for step in steps(scene, other)[:1]):
-        return False
-    made_alike = producer(other) is not None and producer(other) == producer(scores.site)
-    by_name = first_call(other) is not None and first_call(other) == first_call(scores.site)
-    names = [step.name for step in steps(scene, other)[:1]]
-    return made_alike or (by_name and names in ([], [first_call(other)]))

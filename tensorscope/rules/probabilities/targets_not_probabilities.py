@@ -1,8 +1,7 @@
 """`BCELoss` or `binary_cross_entropy` is given targets outside [0, 1].
 
-Labels of -1 and 1, or 1 and 2, and masks of 0 and 255 are mapped to 0 and 1. If the predictions and the targets
-changed places, the fix swaps them back. For more than two classes, or continuous targets, another loss or
-another scaling is needed, and no fix is offered.
+Labels of -1 and 1, or 1 and 2, and masks of 0 and 255 are mapped to 0 and 1. For more than two classes, or
+continuous targets, another loss or another scaling is needed, and no fix is offered.
 """
 
 from __future__ import annotations
@@ -25,17 +24,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     operation = scene.operation
     if operation.kind != "probability_loss" or not scene.says("between 0 and 1", "device-side assert"):
         return None
-    scores, target = operation.tensor("input"), operation.tensor("target")
-    if scores is None or target is None or target.array is None or not is_outside(target):
+    target = operation.tensor("target")
+    if target is None or target.requires_grad or target.array is None or not is_outside(target):
         return None
     headline = f"The targets {target.code} lie outside [0, 1], which `{operation.name}` needs"
     cause, proposals = range_text(target), []
     levels = tuple(sorted(set(target.array.reshape(-1)[:_MOST_READ].tolist())))
-    if target.requires_grad and not scores.requires_grad and scores.site and target.site:
-        cause += f" {target.code} comes from the model and {scores.code} does not, so they seem to be swapped."
-        swap = [edits.replace(scores.site, target.expr), edits.replace(target.site, scores.expr)]
-        proposals = [Proposal("Pass the predictions first and the targets second", swap)]
-    elif template := _TO_ZERO_AND_ONE.get(levels):  # type: ignore[arg-type]
+    if template := _TO_ZERO_AND_ONE.get(levels):  # type: ignore[arg-type]
         cause += f" The two classes are labelled {listed(map(number_text, levels))}; the loss needs 0 and 1."
         place = _labels_place(scene, target, levels)
         proposals = [Proposal(f"Map {target.code} to 0 and 1", [edits.wrap(place, template)])] if place else []

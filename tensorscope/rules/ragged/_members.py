@@ -10,7 +10,7 @@ from functools import cached_property
 
 from tensorscope.introspect import is_a, short_name, stored_attribute
 from tensorscope.report import Lengths
-from tensorscope.rules.scalars._uses import words
+from tensorscope.rules.scalars._uses import everywhere, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source.site import Site
 from tensorscope.wording import listed, shape_text
@@ -114,7 +114,12 @@ class Ragged:
 
 def collected_batches(scene: Scene, collection: Operand) -> bool:
     """Whether a list was filled with one entry for each batch of a loop, each with a row for each sample."""
-    for around in (around for site in collection.trail for around in site.ancestors()):
+    filled = [
+        call
+        for call in everywhere(scene, ast.Call)
+        if call.called == "append" and call.receiver and call.receiver.text == collection.expr
+    ]
+    for around in (around for site in [*filled, *collection.trail] for around in site.ancestors()):
         loop = around.node.generators[0] if isinstance(around.node, ast.ListComp) else around.node
         is_loop = isinstance(loop, ast.For | ast.comprehension) and not around.contains(scene.site)
         if is_loop and _gives_batches(scene, around.at(loop.iter), collection.members[0]):  # type: ignore[attr-defined]

@@ -82,6 +82,13 @@ def _loader(scene: Scene) -> Site | None:
 
 
 def _unused_functions(scene: Scene, loader: Site) -> Iterator[Proposal]:
+    for other in everywhere(scene, ast.Call):
+        if other.called == "DataLoader" and (used := other.argument(None, "collate_fn")):
+            yield Proposal(
+                f"Give the loader `collate_fn={used.text}`",
+                [edits.set_argument(loader, None, "collate_fn", used.text)],
+                reason=f"The loader in {other.where} has a collate function, but this one has none.",
+            )
     for function in everywhere(scene, ast.FunctionDef):
         assert isinstance(function.node, ast.FunctionDef)
         name, given = function.node.name, function.node.args

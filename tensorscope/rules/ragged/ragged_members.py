@@ -51,14 +51,19 @@ def _proposals(scene: Scene, data: Operand, ragged: Ragged) -> list[Proposal]:
         edit = edits.replace(scene.site, converted_like(scene, joined) if in_torch else joined)
         return [Proposal(f"Join the batches in {data.code}", [edit], reason=reason)]
     value = padding_value(scene, ragged)
-    if value is None or not in_torch:
+    if value is None or not (in_torch or (operation.library == "numpy" and ragged.noun == "lengths")):
         return []
-    rows = data.expr if first.framework == "torch" else f"[{TORCH}.tensor(row) for row in {data.expr}]"
+    if in_torch:
+        rows = data.expr if first.framework == "torch" else f"[{TORCH}.tensor(row) for row in {data.expr}]"
+        edit = edits.replace(scene.site, converted_like(scene, pad_call(rows, value)))
+    else:
+        columns = f"{edits.module('itertools')}.zip_longest(*{IT}, fillvalue={value})"
+        edit = edits.wrap(data.site, f"list(zip(*{columns}))")
     longest = max(size[0] for size in ragged.sizes)
     return [
         Proposal(
             f"Pad the members of {data.code} to the longest",
-            [edits.replace(scene.site, converted_like(scene, pad_call(rows, value)))],
+            [edit],
             reason=f"Padding fills the shorter ones with `{value}` up to length {longest:,}.",
         )
     ]

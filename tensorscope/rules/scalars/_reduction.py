@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tensorscope.rules.scalars._uses import appending, assigned_name, chain_end, later_reads, words
+from tensorscope.rules.scalars._uses import appending, assigned_name, chain_end, home, later_reads, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
@@ -16,7 +16,20 @@ from tensorscope.wording import counted
 
 Way = Literal["sum", "mean"]
 
-_LOSS_WORDS = {"loss", "losses", "criterion", "cost", "objective", "mse", "mae", "nll", "entropy", "elbo", "error"}
+_LOSS_WORDS = {
+    "loss",
+    "losses",
+    "criterion",
+    "cost",
+    "objective",
+    "mse",
+    "mae",
+    "nll",
+    "entropy",
+    "elbo",
+    "err",
+    "error",
+}
 _RATE_WORDS = {"acc", "accuracy", "rate", "mean", "avg", "average", "fraction"}
 _COUNT_WORDS = {"correct", "hits", "count", "num", "n", "total", "errors", "wrong", "matches"}
 _BATCH_WORDS = {"batches", "steps", "step", "loader", "dataloader", "dl", "iters", "iterations"}
@@ -81,6 +94,11 @@ def is_loss(scene: Scene, operand: Operand) -> bool:
         return False
     source, name = scene.origins.source(operand.site), assigned_name(chain_end(operand.site))
     named = f"{operand.expr} {source.callee.text if source.callee else ''} {name.text if name else ''}"
+    match source.node:
+        case ast.BinOp(left=ast.BinOp(op=ast.Sub()), op=ast.Pow(), right=ast.Constant(value=2)) if (
+            operand.requires_grad
+        ):
+            return True
     return bool(words(named) & _LOSS_WORDS) or unreduced_loss(scene, operand) is not None
 
 
@@ -166,7 +184,7 @@ def _counts(scene: Scene, number: Site, depth: int = 0) -> Literal["samples", "b
         return _by_name(collection.text.rpartition(".")[2]) or ("samples" if held.known else None)
     if number.called in ("size", "numel") or any(site.text.endswith(".shape") for site in number.find(ast.Attribute)):
         return "samples"
-    for update in number.scope.find(ast.AugAssign):
+    for update in home(number).find(ast.AugAssign):
         if isinstance(update.node, ast.AugAssign) and ast.unparse(update.node.target) == number.text:
             return "batches" if update.at(update.node.value).literal == 1 else "samples"
     if isinstance(number.node, ast.BinOp) and isinstance(number.node.op, ast.Add):

@@ -29,14 +29,20 @@ def assigned_name(value: Site) -> Site | None:
     return None
 
 
+def home(name: Site) -> Site:
+    """The code that shares a name: its function or cell, or its whole class for `self.total`."""
+    return (name.text.startswith("self.") and name.enclosing(ast.ClassDef)) or name.scope
+
+
 def later_reads(name: Site) -> list[Site]:
-    """Where the same function or cell reads a name after the statement that holds `name`."""
+    """Where a name is read after the statement that holds `name`, or by another method of its class."""
     return [
         site
-        for site in name.scope.find(type(name.node))
-        if site.start >= name.statement.end
+        for site in home(name).find(type(name.node))
+        if (site.start >= name.statement.end or isinstance(name.node, ast.Attribute))
         and isinstance(getattr(site.node, "ctx", None), ast.Load)
         and site.text == name.text
+        and site.statement != name.statement
     ]
 
 

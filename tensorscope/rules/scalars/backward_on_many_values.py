@@ -22,9 +22,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     values = next(iter(operation.tensors), None)
     if values is None or values.site is None or values.size < 2:
         return None
-    trains = operation.name == "backward" and (
-        is_loss(scene, values) or any(call.called == "step" for call in scene.site.scope.find(ast.Call))
-    )
+    trains = operation.name == "backward" and (is_loss(scene, values) or _updates_weights(scene.site.scope))
     adds_up = Proposal(
         f"Add up {values.code} first",
         [values.rewrite("sum")],
@@ -35,6 +33,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{why_many(scene, values)} A gradient says how a single number changes, so the values must be reduced first.",
         [*_own_reduction(scene, values), _average(scene, values, values.site)] if trains else [adds_up],
     )
+
+
+def _updates_weights(scope: Site) -> bool:
+    by_hand = any(".grad" in update.text for update in scope.find(ast.AugAssign))
+    return by_hand or any(call.called == "step" for call in scope.find(ast.Call))
 
 
 def _own_reduction(scene: Scene, values: Operand) -> list[Proposal]:

@@ -28,7 +28,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return _inside_python(scene)
     cause = f"{values.code} has shape {values.shape_text}"
     if values.dtype == "bool" and values.stats:
-        cause += f", with one answer for each element: {values.size - values.stats.zeros:,} are True"
+        cause += f", with one answer for each element: True for {values.size - values.stats.zeros:,} of them"
     cause += ". Python cannot tell whether any of them or all of them must hold, or each on its own."
     parts = [scene.probe.evaluate(values.site.at(node)) for node in _compared(values.site)]
     proposals = list(_proposals(scene, values, values.site, parts))

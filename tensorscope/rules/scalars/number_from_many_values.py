@@ -2,7 +2,8 @@
 
 What the later lines do with the number decides the fix. A total that is divided by the number of samples gets
 the sum; one that is divided by the number of batches, or multiplied by the batch size, gets the mean. Values that
-are only collected or printed, such as predicted classes, become a list. Otherwise no fix is offered.
+are only collected or printed, such as predicted classes, become a list. One row of scores that is used as an
+index gets `argmax`. Otherwise no fix is offered.
 """
 
 from __future__ import annotations
@@ -56,17 +57,19 @@ def _proposals(scene: Scene, values: Operand) -> list[Proposal]:
         return [Proposal(title, [reduction.edit(values)], reason=reduction.reason)]
     if values.site is None or (scene.operation.name == "int" and not values.is_integer):
         return []
+    name = assigned_name(number)
+    uses = later_reads(name) if name else [number]
+    is_one_row = values.is_float and values.ndim == 2 and values.shape[0] == 1
+    if is_one_row and any(use.parent and getattr(use.parent.node, "slice", None) is use.node for use in uses):
+        reason = "The number is used as an index, and this is one row of scores."
+        return [Proposal("Take the position of the highest score", [values.rewrite("argmax", axis=1)], reason=reason)]
     is_column = values.ndim > 1 and values.size == values.shape[0]
     flat = (values.spell("flatten") or IT) if is_column else IT
     as_list = edits.replace(number, f"{flat.replace(IT, edits.atom(values.site))}.tolist()")
     if (append := appending(number)) and (values.ndim == 1 or is_column) and append.receiver:
         title = f"Add every value to {append.receiver.code}"
         return [Proposal(title, [edits.rename_call(append, "extend"), as_list])]
-    name = assigned_name(number)
-    # Rows of scores may want an `argmax` instead.
-    if (values.ndim == 1 or is_column or not values.is_float) and all(
-        map(_suits_a_list, later_reads(name) if name else [number])
-    ):
+    if (values.ndim == 1 or is_column or not values.is_float) and all(map(_suits_a_list, uses)):
         return [Proposal(f"Turn {values.code} into a list", [as_list])]
     return []
 

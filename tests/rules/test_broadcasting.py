@@ -1,0 +1,97 @@
+from tests.rules.tables import assert_mended, assert_only_explained, rows
+
+AXIS, ORDER, IN_PLACE = "broadcast-axis", "operand-axes-in-other-order", "in-place-result-too-large"
+LABELS, LENGTHS, PLAIN = "predictions-against-labels", "lengths-differ", "shapes-do-not-broadcast"
+X = "x = torch.rand(2, 5, 3)\n# %%\n"
+SCORES = "scores, y = torch.randn(6, 3), torch.arange(6) % 3\n# %%\n"
+HITS = "assert torch.equal(hits, scores.argmax(1) == y)"
+KEYS = "keep = torch.arange(4) < torch.tensor([[4], [2]])\n"
+
+MENDED = {
+    "looked up per sample": (
+        "x, table, t = torch.ones(3, 3, 4, 4), torch.rand(9), torch.tensor([8, 0, 2])\nr = table[t] * x",
+        AXIS,
+        "assert (r[0] == table[8]).all()",
+    ),
+    "expand": (
+        X + "m = torch.rand(2, 5)\nr = m.expand(x.size())",
+        "expand-along-wrong-axis",
+        "assert torch.equal(r[..., 2], m)",
+    ),
+    "per-step mask": (X + "m = torch.rand(2, 5)\nr = x * m", AXIS, "assert torch.equal(r, x * m[..., None])"),
+    "lost keepdim": (X + "r = x / x.sum(dim=1)", AXIS, "assert torch.allclose(r.sum(1), torch.ones(2, 3))"),
+    "lost keepdims": ("v = np.ones((4, 3))\nr = v / np.sum(v, axis=1)", AXIS, "assert np.allclose(r.sum(1), 1)"),
+    "norm": (X + "r = x / x.norm(2, -1)", AXIS, "assert torch.allclose(r.norm(dim=-1), torch.ones(2, 5))"),
+    "maximum": (X + "r = x - x.max(dim=-1).values", AXIS, "assert not r.amax(-1).any()"),
+    "where": (
+        X + "m = torch.rand(2, 5) > 0.5\nr = torch.where(m, x, 0)",
+        AXIS,
+        "assert torch.equal(r, x * m[..., None])",
+    ),
+    "mask on keys": (
+        KEYS + "w = torch.rand(2, 4, 4).masked_fill(~keep, -1e9).softmax(-1)",
+        AXIS,
+        "assert not w[1, :, 2:].any() and w[1, :, :2].all()",
+    ),
+    "mask on the keys of each head": (
+        KEYS + "s = torch.rand(2, 3, 4, 4).masked_fill(keep == 0, -1e9)\nw = F.softmax(s, -1)",
+        AXIS,
+        "assert not w[1, :, :, 2:].any() and w[1, :, :, :2].all()",
+    ),
+    "transposed": ("a, b = np.ones((2, 3)), np.arange(6).reshape(3, 2)\nr = a * b", ORDER, "assert (r == b.T).all()"),
+    "time first": (X + "r = x + x.transpose(0, 1).clone()", ORDER, "assert torch.equal(r, 2 * x)"),
+    "channels last": ("a = torch.rand(3, 4, 4)\nb = a.permute(1, 2, 0)\nr = a - b", ORDER, "assert not r.any()"),
+    "column into a row": (
+        "a = torch.zeros(3)\na += torch.arange(3.0)[:, None]",
+        IN_PLACE,
+        "assert a.tolist() == [0, 1, 2]",
+    ),
+    "row into a column": (
+        "a = np.zeros((3, 1))\na -= np.arange(3)",
+        IN_PLACE,
+        "assert a.tolist() == [[0], [-1], [-2]]",
+    ),
+    "accumulator": (X + "total = torch.zeros(3)\ntotal += x", IN_PLACE, "assert torch.equal(total, x)"),
+    "scores": (SCORES + "hits = scores == y", LABELS, HITS),
+    "one-hot labels": (SCORES + "hot = F.one_hot(y)\nhits = scores.argmax(1).eq(hot)", LABELS, HITS),
+    "argmax over the batch": (SCORES + "_, best = torch.max(scores, 0)\nhits = best == y", LABELS, HITS),
+    "neighbours": (X + "r = x[:, 1:] - x", LENGTHS, "assert torch.equal(r, x.diff(dim=1))"),
+    "causal mask": (
+        "tril = torch.ones(8, 8).tril()\nr = torch.ones(2, 3, 3).masked_fill(tril == 0, 0)",
+        LENGTHS,
+        "assert torch.equal(r[0], torch.ones(3, 3).tril())",
+    ),
+}
+
+EXPLAINED = {
+    "expand past its size": ("torch.ones(2, 3).expand(4, 3)", "expand-along-wrong-axis", "only those of size 1"),
+    "all pairs": ("torch.ones(5, 2) - torch.ones(7, 2)", PLAIN, "every row with every other"),
+    "fits two axes": ("torch.rand(4, 4, 3) * torch.rand(4)", AXIS, "Nothing in the code says"),
+    "multi-hot labels": (SCORES + "y == torch.ones(6, 3)", LABELS, "multi-hot"),
+    "bias update": ("b = np.zeros((1, 3))\nfor _ in range(2):\n    b -= 0.1 * np.ones((5, 3))", IN_PLACE, "(5, 3)"),
+    "difference": ("t = np.arange(6.0)\nstep = np.diff(t)\nstep / t", LENGTHS, "`np.diff(t)` in cell 2, line 2"),
+    "short causal mask": ("torch.ones(2, 5, 5).masked_fill(torch.ones(4, 4).triu(1) > 0, 0)", LENGTHS, "covers only 4"),
+    "unrelated sizes": (X + "x + torch.rand(2, 5, 7)", PLAIN, "on the last axis"),
+}
+
+
+@rows("source, rule, check", MENDED)
+def test_fix_gives_the_right_value(notebook, source, rule, check):
+    assert_mended(notebook, source, rule, check)
+
+
+@rows("source, rule, phrase", EXPLAINED)
+def test_no_fix_where_the_notebook_does_not_decide(notebook, source, rule, phrase):
+    assert_only_explained(notebook, source, rule, phrase)
+
+
+def test_message_says_which_sizes_meet(notebook):
+    assert notebook.run(X + "keep = torch.ones(2, 5)\nkeep * x").message == (
+        "`keep` lines up with the wrong axis of `x`\n"
+        "Broadcasting matches axes from the right, so the 5 of `keep` (2, 5) meets the 3 of `x` (2, 5, 3). "
+        "`x` has its 5 on axis 1."
+    )
+
+
+def test_a_dtype_error_is_not_blamed_on_shapes(notebook):
+    assert notebook.run("n = torch.arange(3)\nn += torch.rand(3)").rule not in (AXIS, ORDER, IN_PLACE, PLAIN)
