@@ -1,0 +1,1 @@
+"""Axes and indexing."""

@@ -1,0 +1,147 @@
+"""An operation names an axis that the tensor does not have.
+
+A `squeeze` of the axis that a reduction has already removed is deleted, and an axis number that a reduction has shifted
+is corrected. `argmax` of labels that are already class numbers is removed. For one sample's scores, or an axis
+counted from 1, the last axis is used.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+from tensorscope.rules.axes._makers import layer_calls
+from tensorscope.rules.axes._sizes import axes_text, shape_owner
+from tensorscope.rules.axes._values import whole_numbers
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+_REDUCTIONS = ("sum", "mean", "prod", "max", "min", "amax", "amin", "argmax", "argmin", "std", "var", "median")
+_OVER_CLASSES = ("softmax", "log_softmax", "logsoftmax", "argmax", "max", "topk", "argsort", "sort", "logsumexp")
+_ADDS_AXIS = ("unsqueeze", "expand_dims")
+_AXIS_PARAMETERS = ("dim", "dim0", "dim1", "start_dim", "axis")
+
+
+@dataclass(frozen=True)
+class _Request:
+    """`written` is where the axis number stands."""
+
+    name: str
+    tensor: Operand
+    axis: int
+    written: Site | None
+
+    def use(self, axis: int) -> Proposal:
+        which = "the last axis" if axis == -1 else f"axis {axis}"
+        return Proposal(f"Use {which}", [edits.replace(self.written, str(axis))])
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    request = _request(scene) if scene.says("range", "bound", "Invalid reduction dim", "squeeze dim") else None
+    if request is None:
+        return None
+    tensor = request.tensor
+    numbers = {0: "", 1: ", numbered 0", 2: ", numbered 0 and 1"}.get(tensor.ndim, f", numbered 0 to {tensor.ndim - 1}")
+    why, proposals = _mend(scene, request)
+    return Diagnosis(
+        f"{tensor.code} has no axis {request.axis}",
+        f"It has shape {tensor.shape_text}: {axes_text(tensor)}{numbers}. {why}".strip(),
+        proposals,
+        tensors=[tensor],
+        confidence=52 if proposals else 30,
+    )
+
+
+def _request(scene: Scene) -> _Request | None:
+    operation, layer = scene.operation, scene.layer
+    if operation.kind == "index":
+        shape, index = operation.arguments["input"], operation.arguments["index"]
+        owner = shape.site and shape_owner(shape.site)
+        tensor, candidates = owner and scene.probe.evaluate(owner), [(index.plain, index.site)]
+    elif layer:
+        made = layer.constructor
+        tensor, candidates = (
+            next(iter(operation.tensors), None),
+            [(layer.setting("dim"), made and made.argument(0, "dim"))],
+        )
+    else:
+        tensor = next(iter(operation.tensors), None)
+        unnamed = {"flatten": "1", "topk": "2", "softmax": "1", "expand_dims": "1"}.get(operation.name, "")
+        given = (operation.arguments.get(name) for name in (*_AXIS_PARAMETERS, unnamed))
+        candidates = [(operand.plain, operand.site) for operand in given if operand]
+    if tensor is None or not tensor.is_tensor or operation.kind in ("concat", "stack"):
+        return None
+    rank = tensor.ndim + (operation.name in _ADDS_AXIS)
+    for value, written in candidates:
+        for axis in value if isinstance(value, tuple) else [value]:
+            if type(axis) is int and not -rank <= axis < rank:
+                return _Request(operation.name.lower(), tensor, axis, written if axis is value else None)
+    return None
+
+
+def _mend(scene: Scene, request: _Request) -> tuple[str, list[Proposal]]:
+    tensor, name = request.tensor, request.name
+    step = _last_step(tensor)
+    removed = _removed_axis(scene, step) if step else None
+    if step and removed is not None:
+        why = f"{step.code} in {step.where} has already removed {f'axis {removed}' if removed >= 0 else 'an axis'}."
+        if name == "squeeze" or (name == step.called == "argmax"):
+            return why, [_remove_call(scene, tensor)]
+        if 0 <= removed < request.axis == tensor.ndim:
+            return f"{why} The axes after it moved down by one.", [request.use(request.axis - 1)]
+        return why, []
+    if step and step.called == "squeeze" and not step.argument(0, "dim") and not step.argument(None, "axis"):
+        return f"{step.code} in {step.where} drops every axis of size 1, also that of a batch of one.", []
+    if name in _ADDS_AXIS or request.axis != tensor.ndim:
+        return "", [request.use(-1)] if name in _ADDS_AXIS and request.axis == tensor.ndim + 1 else []
+    if name == "squeeze" and 1 not in tensor.shape:
+        return "There is no axis of size 1 left to drop.", [_remove_call(scene, tensor)]
+    if name not in _OVER_CLASSES:
+        return "", []
+    if tensor.ndim > 1:
+        return "Axes are counted from 0.", [request.use(-1)]
+    if name == "argmax" and not tensor.requires_grad and whole_numbers(tensor) and not _is_one_sample(scene, tensor):
+        return "It already holds class numbers, and not one-hot rows.", [_remove_call(scene, tensor)]
+    if _is_one_sample(scene, tensor):
+        return "These are the scores of a single sample, without a batch axis.", [request.use(-1)]
+    return "With one value per sample, there is no class axis to choose along.", []
+
+
+def _last_step(tensor: Operand) -> Site | None:
+    """The nearest call that can have changed the number of axes."""
+    for site in tensor.trail:
+        if site.called and site.called not in ("cpu", "detach", "to", "float", "long", "numpy", "clone", "contiguous"):
+            return site
+        if isinstance(site.node, ast.Subscript) and not site.at(site.node.value).called:
+            return None
+    return None
+
+
+def _removed_axis(scene: Scene, call: Site) -> int | None:
+    is_method = call.receiver is not None and not scene.origins.is_module(call.receiver)
+    axis = call.argument(0 if is_method else 1, "dim") or call.argument(None, "axis")
+    kept = call.argument(1 if is_method else 2, "keepdim") or call.argument(None, "keepdims")
+    number = axis and axis.literal
+    return number if call.called in _REDUCTIONS and type(number) is int and not (kept and kept.literal) else None
+
+
+def _is_one_sample(scene: Scene, scores: Operand) -> bool:
+    """Whether a vector holds a score for each class. A squeezed output of width 1 holds one for each sample."""
+    head = next((layer for _, layer in layer_calls(scene, scores, "Linear")), None)
+    if head is None and len(scene.layers) > 1:
+        head = next((part for part in reversed(scene.layers[-2][0].children) if part.is_kind("Linear")), None)
+    if head:
+        return bool(head.setting("out_features") == scores.size > 1)
+    per_sample = any(site.called in ("sigmoid", "squeeze", "flatten", "ravel", "predict") for site in scores.trail)
+    return scores.is_float and not per_sample and whole_numbers(scores) is None
+
+
+def _remove_call(scene: Scene, tensor: Operand) -> Proposal:
+    call, title = scene.site, f"Remove the `{scene.operation.name}`"
+    match call.statement.node:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value) if value is call.node and name == tensor.expr:
+            return Proposal(title, [edits.delete(call)])
+    return Proposal(
+        title, [edits.drop_method(call) if call.receiver == tensor.site else edits.replace(call, tensor.expr)]
+    )

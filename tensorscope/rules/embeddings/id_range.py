@@ -1,0 +1,134 @@
+"""An id is larger than the embedding table, or negative.
+
+The whole data and the vocabulary decide the size, not the failing batch. A table that forgot the padding slot gets
+`+ 1`, swapped constructor arguments are put right, and a position table that is shorter than the sequence is made
+longer or, in a generation loop, the input is cut to the last positions. Ids are never clamped or wrapped.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.axes._sizes import resize
+from tensorscope.rules.axes._values import Pool, pool_of
+from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+from tensorscope.wording import counted
+
+_SPARSEST = 50
+"""Ids are raw codes, not row numbers, when the largest is this many times the table's size."""
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    ids, layer = scene.operation.tensor("input"), scene.layer
+    if scene.operation.kind != "embedding" or ids is None or not ids.is_integer:
+        return None
+    table = layer.weight() if layer else scene.operation.tensor("weight")
+    stats = ids.stats
+    if table is None or table.ndim != 2 or stats is None or stats.min is None or stats.max is None:
+        return None
+    rows, name = table.shape[0], layer.code if layer else table.code
+    if stats.min < 0:
+        return Diagnosis(
+            f"{ids.code} holds the negative id {int(stats.min)}, but {name} has rows 0 to {rows - 1}",
+            "An embedding looks ids up as row numbers, and does not count from the end. If the id marks padding "
+            "or an unknown value, give that its own row, and name it with `padding_idx`.",
+            confidence=45,
+        )
+    pool = pool_of(scene, ids) if stats.max >= rows else None
+    if pool is None:
+        return None
+    if any(site.called == "arange" for site in ids.trail[:6]):
+        return _positions(scene, ids, name, rows, pool.values[-1] + 1)
+    why, proposals = _widen(scene, layer, pool, rows) if layer and layer.constructor else ("", [])
+    return Diagnosis(
+        f"{ids.code} holds the id {int(stats.max)}, but the embedding table {name} has only {counted(rows, 'row')}",
+        f"Ids are row numbers, so they must be 0 to {rows - 1}. "
+        f"Those in {pool.operand.code} run from {pool.values[0]} to {pool.values[-1]}. {why}".strip(),
+        proposals,
+        tensors=[pool.operand],
+        confidence=55 if proposals else 35,
+    )
+
+
+def _widen(scene: Scene, layer: Layer, pool: Pool, rows: int) -> tuple[str, list[Proposal]]:
+    made = layer.constructor
+    assert made
+    size, width = made.argument(0, "num_embeddings"), made.argument(1, "embedding_dim")
+    largest, vocabulary = _largest_id(scene, size, pool)
+    if size and width and _are_swapped(layer, size, width, largest):
+        swap = [edits.replace(size, width.text), edits.replace(width, size.text)]
+        why = f"The constructor in {made.where} takes the number of ids first and the vector size second."
+        return why, [Proposal(f"Swap the two sizes of {layer.code}", swap)]
+    if largest > _SPARSEST * rows:
+        return "They look like raw codes, which must first be mapped to consecutive numbers from 0.", []
+    why = f"The table was created in {made.where}, and needs the largest id plus one: {largest + 1} rows."
+    if vocabulary:
+        why = f"The vocabulary `{vocabulary}` has ids up to {largest}. {why}"
+    edit = resize(scene, size, rows, largest + 1)
+    return why, [Proposal(f"Create {layer.code} with {largest + 1} rows", [edit])]
+
+
+def _are_swapped(layer: Layer, size: Site, width: Site, largest: int) -> bool:
+    def counts_ids(site: Site) -> bool:
+        return any(word in site.text.lower() for word in ("vocab", "len(", "num_", "n_", "token"))
+
+    columns, rows = layer.setting("embedding_dim"), layer.setting("num_embeddings")
+    named = counts_ids(width) and not counts_ids(size)
+    return bool(columns > largest and (named or (columns == largest + 1 > 2 * rows and not counts_ids(size))))
+
+
+def _largest_id(scene: Scene, size: Site | None, pool: Pool) -> tuple[int, str | None]:
+    """The largest id that can occur, and the name of the vocabulary that says so, if one does."""
+    largest, seen = pool.values[-1], set(pool.values) - {0}
+    mentioned = {
+        name.text
+        for step in [*pool.operand.trail, *(scene.origins.trail(size) if size else [])]
+        for name in step.find(ast.Name)
+    }
+    for name, value in scene.probe.variables().items():
+        if name in mentioned and issubclass(type(value), dict):
+            ids = list(dict.values(value))
+            numbered = ids and all(type(number) is int for number in ids) and len(set(ids)) == len(ids)
+            if numbered and max(ids) in seen | set(range(largest, len(ids) + 8)) and max(ids) >= largest:
+                return max(ids), name
+    return largest, None
+
+
+def _positions(scene: Scene, ids: Operand, name: str, rows: int, length: int) -> Diagnosis:
+    made = scene.layer.constructor if scene.layer else None
+    size = made and made.argument(0, "num_embeddings")
+    cause = f"{ids.code} numbers the positions 0 to {length - 1}, and the table has one row for each position."
+    if grown := _growing_input(scene):
+        cause += f" {grown.code} grows by a step each round, and the model can read only its last {rows} positions."
+        proposal = Proposal(
+            f"Give the model the last {rows} positions", [edits.wrap(grown, f"{edits.IT}[:, -{rows}:]")]
+        )
+    else:
+        cause += f" Its length was set in {made.where}." if made else ""
+        proposal = Proposal(f"Create {name} with {length} positions", [resize(scene, size, rows, length, str(length))])
+    return Diagnosis(
+        f"The sequence has {length} positions, but the position table {name} has only {rows}",
+        cause,
+        [proposal],
+        tensors=[found for frame in scene.failure.frames for found in _tensor_arguments(scene, frame.site)],
+        confidence=55,
+    )
+
+
+def _tensor_arguments(scene: Scene, call: Site) -> list[Operand]:
+    first = call.argument(0)
+    return [scene.probe.evaluate(first)] if first and isinstance(first.node, ast.Name) else []
+
+
+def _growing_input(scene: Scene) -> Site | None:
+    """The argument of a running call that its loop lengthens with `cat`."""
+    for frame in scene.failure.frames[:-1]:
+        loop, given = frame.site.enclosing(ast.For, ast.While), frame.site.argument(0)
+        for line in loop.find(ast.Assign) if loop and given else ():
+            match line.node:
+                case ast.Assign(targets=[ast.Name(id=name)], value=value) if given and name == given.text:
+                    if line.at(value).called in ("cat", "concat"):
+                        return given
+    return None

@@ -1,0 +1,72 @@
+"""The predictions and the target do not describe the same samples or positions.
+
+If the target is a whole data set while the prediction is for one batch, or belongs to another split, and the variable
+that goes with the model's input has the right size, the fix uses that one. Other mismatches are explained.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tensorscope.rules.losses._loss import Loss, loss_of
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+from tensorscope.wording import counted, shape_text
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    loss = loss_of(scene)
+    if loss is None or loss.fits or loss.scores.shape == loss.target.shape or not scene.says("size", "target", "shape"):
+        return None
+    scores, target = loss.scores, loss.target
+    needs = f"{loss.shapes} For these predictions {loss.code} needs a target of shape {shape_text(loss.wanted_shape)}."
+    if not (scores.ndim and target.ndim) or scores.shape[0] == target.shape[0]:
+        per_step = scores.ndim == 3 and target.size == scores.shape[0]
+        hint = " There is a prediction for every step but one label per sample: pick or pool the steps first."
+        headline = f"The shape of {target.code} does not fit {scores.code}"
+        return Diagnosis(headline, needs + hint * per_step, confidence=20)
+    partner = next((found for found in _partners(loss) if _could_replace(found, loss)), None)
+    headline = f"{scores.code} has {counted(scores.shape[0], 'sample')}, but {target.code} has {target.shape[0]}"
+    if partner is None:
+        return Diagnosis(headline, needs, clashes={scores: [0], target: [0]}, confidence=20)
+    name = next(site for site in target.trail if isinstance(site.node, ast.Name))
+    return Diagnosis(
+        headline,
+        f"{needs} {partner.code} is what goes with the model's input, and it has {partner.shape[0]} rows.",
+        [Proposal(f"Compare with {partner.code}", [edits.replace(name, partner.expr)])],
+        tensors=[partner],
+        clashes={scores: [0], target: [0]},
+        confidence=55,
+    )
+
+
+def _could_replace(found: Operand, loss: Loss) -> bool:
+    name = next((site for site in loss.target.trail if isinstance(site.node, ast.Name)), None)
+    old = name and loss.scene.probe.evaluate(name)
+    if not (old and found.is_tensor and loss.target.site and loss.target.site.contains(old.site or loss.scene.site)):
+        return False
+    return found.dtype == old.dtype and found.shape == (loss.scores.shape[0], *old.shape[1:])
+
+
+def _partners(loss: Loss) -> Iterator[Operand]:
+    """Variables that go with the model's input: unpacked beside it, or named like it (`X_val`, `y_val`)."""
+    scene = loss.scene
+    inputs = [site for site in loss.scores.trail if isinstance(site.node, ast.Name) and site.scope == scene.site.scope]
+    taken = {site.text for site in inputs}
+    for site in inputs:
+        bound = scene.origins.binding(site)
+        group = bound and bound.kind == "loop" and bound.target.parent
+        beside = group.find(ast.Name) if group and isinstance(group.node, ast.Tuple) else []
+        for name in [*(other.text for other in beside), *_renamed(site, loss.target)]:
+            if name not in taken:
+                yield scene.probe.describe(scene.probe.look_up(scene.site.at(ast.Name(name, ast.Load()))), name)
+
+
+def _renamed(model_input: Site, target: Operand) -> list[str]:
+    given = model_input.text.split("_")
+    wrong = next((site.text for site in target.trail if isinstance(site.node, ast.Name)), "").split("_")
+    if len(given) != len(wrong) or len(given) < 2:
+        return []
+    return ["_".join([*wrong[:at], given[at], *wrong[at + 1 :]]) for at in range(len(given))]
