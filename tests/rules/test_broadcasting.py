@@ -8,6 +8,11 @@ HITS = "assert torch.equal(hits, scores.argmax(1) == y)"
 KEYS = "keep = torch.arange(4) < torch.tensor([[4], [2]])\n"
 
 MENDED = {
+    "unpadded residual": (
+        "f = nn.Sequential(nn.Conv2d(2, 2, 3), nn.Conv2d(2, 2, 5))\nx = torch.rand(1, 2, 9, 9)\nr = f(x) + x",
+        "branch-shrunk-by-convolution",
+        "assert [layer.padding for layer in f] == [(1, 1), (2, 2)]",
+    ),
     "looked up per sample": (
         "x, table, t = torch.ones(3, 3, 4, 4), torch.rand(9), torch.tensor([8, 0, 2])\nr = table[t] * x",
         AXIS,
@@ -64,6 +69,7 @@ MENDED = {
 }
 
 EXPLAINED = {
+    "strided branch": ("f, x = nn.Conv2d(2, 2, 3, 2), torch.rand(1, 2, 9, 9)\nf(x) + x", PLAIN, "(1, 2, 4, 4)"),
     "expand past its size": ("torch.ones(2, 3).expand(4, 3)", "expand-along-wrong-axis", "only those of size 1"),
     "all pairs": ("torch.ones(5, 2) - torch.ones(7, 2)", PLAIN, "every row with every other"),
     "fits two axes": ("torch.rand(4, 4, 3) * torch.rand(4)", AXIS, "Nothing in the code says"),

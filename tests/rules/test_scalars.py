@@ -19,6 +19,9 @@ PRESENCE, KEYWORDS, CONDITION = "tensor-tested-for-presence", "masks-joined-with
 MATH, LIST = "math-on-a-tensor", "tensor-from-list-of-tensors"
 
 MENDED = {
+    "divided by a constant": (LOOP + "total += criterion(net(xb), yb).item()\nresult = total / 12", NUMBER, MEAN_LOSS),
+    "decisions": (ARRAY + "k = int(v > 2)", NUMBER, "assert k.tolist() == [0, 1, 1] and k.dtype == np.int64"),
+    "batches of one": (PAIR + "t = torch.tensor([a[None], b[None]])", LIST, "assert torch.equal(t[1], b)"),
     "divided in another method": (
         DATA
         + """class Meter:
@@ -176,6 +179,9 @@ result = meter.mean()""",
 }
 
 EXPLAINED = {
+    "unknown divisor": (LOOP + "total += criterion(net(xb), yb).item()\ntotal / 7", NUMBER, "one loss per sample"),
+    "list under a format": (PAIR + "f'{a.item():.2f}'", NUMBER, "holds 3 values"),
+    "collecting mistakes": (PAIR + "kept = []\nif a != b:\n    kept.append(a)", CONDITION, "each on its own"),
     "number used in arithmetic": (PAIR + "scale = a.item()\nscale * 2", NUMBER, "`a` holds 3 values"),
     "empty": (PAIR + "a[a > 9].item()", NUMBER, "is empty"),
     "formatted data": (PAIR + "f'{a:.2f}'", FORMAT, "needs one number"),

@@ -50,7 +50,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _earlier_packing(scene: Scene) -> Packing | None:
     """The packing behind a packed sequence that is shorter than it claims."""
     packed = next((operand for operand in scene.call.operands if operand.type_name == "PackedSequence"), None)
-    call = packed and next((site for site in packed.trail if site.called == "pack_padded_sequence"), None)
+    call = next((site for site in (packed.trail if packed else ()) if site.called == "pack_padded_sequence"), None)
     if packed is None or call is None:
         return None
     data, batch_sizes = packed.members[:2]

@@ -30,7 +30,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     headline = f"The targets {target.code} lie outside [0, 1], which `{operation.name}` needs"
     cause, proposals = range_text(target), []
     levels = tuple(sorted(set(target.array.reshape(-1)[:_MOST_READ].tolist())))
-    if template := _TO_ZERO_AND_ONE.get(levels):  # type: ignore[arg-type]
+    if template := _TO_ZERO_AND_ONE.get(levels):
         cause += f" The two classes are labelled {listed(map(number_text, levels))}; the loss needs 0 and 1."
         place = _labels_place(scene, target, levels)
         proposals = [Proposal(f"Map {target.code} to 0 and 1", [edits.wrap(place, template)])] if place else []

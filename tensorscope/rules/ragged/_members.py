@@ -16,6 +16,7 @@ from tensorscope.source.site import Site
 from tensorscope.wording import listed, shape_text
 
 _MOST_BARS = 60
+_LONGEST_NAME = 24
 _CASTS = {
     "Tensor": "float",
     "FloatTensor": "float",
@@ -48,7 +49,8 @@ class Ragged:
         level = collection.members if collection.is_sequence else []
         while level and depth < 4:
             if len(set(map(size_of, level))) > 1:
-                return cls(level, [member.code for member in level])
+                named = depth or level[0].site or len(collection.expr) <= _LONGEST_NAME
+                return cls(level, [member.code if named else f"member {at}" for at, member in enumerate(level)])
             level, depth = [inner for member in level[:200] for inner in member.members[:200]], depth + 1
         return None
 

@@ -73,7 +73,8 @@ def why_many(scene: Scene, operand: Operand) -> str:
     """A sentence on where the many values come from."""
     shape = f"{operand.code} has shape {operand.shape_text}"
     if made := unreduced_loss(scene, operand):
-        return f"{shape}: {made.code} in {made.where} keeps one loss per sample, and nothing has reduced them since."
+        culprit = "with this `reduction`, it" if made == operand.site else f"{made.code} in {made.where}"
+        return f"{shape}: {culprit} keeps one loss per sample, and nothing has reduced them since."
     if is_comparison(scene, operand):
         return f"{shape}: a comparison gives one answer for each element."
     source = operand.site and scene.origins.source(operand.site)
@@ -109,6 +110,8 @@ def reduction_for(scene: Scene, operand: Operand, number: Site) -> Reduction | N
     for place in places:
         if found := _by_arithmetic(scene, place):
             return found if operand.is_float or compares else None
+    if any(_is_divided_after_the_loop(scene, place) for place in places):
+        return None  # by something that may count samples or batches
     named = words(" ".join(place.text for place in places[1:] if isinstance(place.node, ast.Name | ast.Attribute)))
     statement = number.statement.node
     named |= words(ast.unparse(statement.target)) if isinstance(statement, ast.AugAssign) else set()
@@ -120,6 +123,11 @@ def reduction_for(scene: Scene, operand: Operand, number: Site) -> Reduction | N
     if compares and (named & _COUNT_WORDS or isinstance(statement, ast.AugAssign)):
         return Reduction("sum", "The code counts the matches.")
     return None
+
+
+def _is_divided_after_the_loop(scene: Scene, place: Site) -> bool:
+    loop, node = scene.site.enclosing(ast.For), place.parent and place.parent.node
+    return loop is not None and not loop.contains(place) and isinstance(getattr(node, "op", None), ast.Div)
 
 
 def _list_of(value: Site) -> Site | None:
@@ -194,7 +202,19 @@ def _counts(scene: Scene, number: Site, depth: int = 0) -> Literal["samples", "b
         return "batches"
     if bound and bound.value and not bound.picks and depth < 4 and (found := _counts(scene, bound.value, depth + 1)):
         return found
-    return "samples" if words(number.text) in ({"batch", "size"}, {"bs"}) else _by_name(number.text)
+    named = "samples" if words(number.text) in ({"batch", "size"}, {"bs"}) else _by_name(number.text)
+    return _by_value(scene, number, loops) or named
+
+
+def _by_value(scene: Scene, number: Site, loops: list[Site]) -> Literal["samples", "batches"] | None:
+    value = scene.probe.evaluate(number).plain
+    looped = (scene.probe.evaluate(name) for loop in loops for name in loop.find(ast.Name))
+    loader = next((operand for operand in looped if operand.type_name == "DataLoader"), None)
+    if value is None or loader is None:
+        return None
+    if scene.probe.attempt("len(loader.dataset)", loader=loader).plain == value:
+        return "samples"
+    return "batches" if scene.probe.attempt("len(loader)", loader=loader).plain == value else None
 
 
 def _by_name(text: str) -> Literal["samples", "batches"] | None:

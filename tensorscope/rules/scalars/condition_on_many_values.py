@@ -133,8 +133,10 @@ def _quantifier(scene: Scene, test: Site, asker: Site) -> str | None:
     if _is_tolerance(source):
         return "all" if isinstance(comparison, ast.Lt | ast.LtE) else "any"
     both_tensors = all(scene.probe.evaluate(source.at(node)).ndim for node in _compared(source))
-    counts = isinstance(asker.node, ast.If) and any(isinstance(line, ast.AugAssign) for line in asker.node.body)
-    if both_tensors and not counts and isinstance(comparison, ast.Eq | ast.NotEq):
+    per_sample = isinstance(asker.node, ast.If) and any(
+        isinstance(line, ast.AugAssign) or ".append(" in ast.unparse(line) for line in asker.node.body
+    )
+    if both_tensors and not per_sample and isinstance(comparison, ast.Eq | ast.NotEq):
         return "all" if isinstance(comparison, ast.Eq) else "any"
     return None
 

@@ -55,6 +55,9 @@ def _proposals(scene: Scene, values: Operand) -> list[Proposal]:
     if reduction := reduction_for(scene, values, number):
         title = f"{reduction.verb} {values.code} first"
         return [Proposal(title, [reduction.edit(values)], reason=reduction.reason)]
+    if values.site and values.dtype == "bool" and scene.operation.name == "int":
+        ones = (values.spell("cast", dtype="int64") or IT).replace(IT, edits.atom(values.site))
+        return [Proposal("Turn each answer into 0 or 1", [edits.replace(number, ones)])]
     if values.site is None or (scene.operation.name == "int" and not values.is_integer):
         return []
     name = assigned_name(number)
@@ -79,4 +82,6 @@ def _suits_a_list(use: Site) -> bool:
     parent = use.parent
     if parent is None or isinstance(parent.node, ast.BinOp | ast.AugAssign | ast.Compare | ast.If | ast.BoolOp):
         return False
+    if isinstance(parent.node, ast.FormattedValue):
+        return parent.node.format_spec is None
     return not isinstance(parent.node, ast.Call) or parent.called in ("print", "len", "extend", "zip", "enumerate")

@@ -1,7 +1,7 @@
 """`torch.tensor` is given a list of tensors, and tries to read each as one number.
 
-The fix stacks them along a new first axis. Batches that were collected from a data loader are joined along
-their first axis instead. The call's `dtype` and `device` are kept.
+The fix stacks them along a new first axis. Batches that were collected from a data loader, and batches of
+one, are joined along their first axis instead. The call's `dtype` and `device` are kept.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     ways = [(f"Stack the tensors in {data.code}", stacked)]
     if not nested:
         joined = (f"Join the batches in {data.code}", f"{TORCH}.cat({IT})")
-        ways = [joined, *ways] if collected_batches(scene, data) else ways
+        ways = [joined, *ways] if (first.ndim > 1 and first.shape[0] == 1) or collected_batches(scene, data) else ways
     proposals = [
         Proposal(title + note, [edits.replace(call, converted_like(scene, template.replace(IT, data.expr) + ending))])
         for title, template in ways
