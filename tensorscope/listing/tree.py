@@ -51,14 +51,13 @@ class Tree:
                 self._open(node)
             waiting += node.children
 
-    @property
-    def tensors(self) -> list[Node]:
-        """In the order that they are written."""
+    def tensors(self, with_parts: bool) -> list[Node]:
+        """In the order that they are written. A tensor's parts, such as a DataFrame's columns, share its memory."""
         found, waiting = [], [self.root]
         while waiting:
             node = waiting.pop()
             found += [node] if node.facts else []
-            waiting += reversed(node.children)
+            waiting += reversed(node.children) if with_parts or not node.facts else ()
         return found
 
     def _open(self, node: Node) -> None:

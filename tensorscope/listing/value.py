@@ -22,7 +22,7 @@ _ALL_LISTED = 8
 @promptly_freed()
 def report_on(name: str, value: Any, deadline: limits.Deadline) -> Analysis:
     tree = Tree(name, value, asked_for=True)
-    tensors = tree.tensors
+    tensors = tree.tensors(with_parts=True)
     omitted = _read(tensors, deadline)
     if not tree.complete:
         omitted.append(f"Only the first {limits.MEMBERS_READ:,} members and {limits.NESTING} levels were looked at.")
@@ -31,7 +31,7 @@ def report_on(name: str, value: Any, deadline: limits.Deadline) -> Analysis:
     entries = tuple(_entry(node, reader if position < HEATMAPS else None) for position, node in enumerate(shown))
     all_shown = len(shown) >= len(tree.nodes) - 1 and bool(shown) and not (tree.root.facts and tree.root.children)
     evidence = () if all_shown and tree.complete else (outline(tree),)
-    report = Report("values", _title(tree.root, tensors), entries, evidence=evidence, omitted=tuple(omitted))
+    report = Report("values", _title(tree), entries, evidence=evidence, omitted=tuple(omitted))
     return Analysis(report, {}, [weakly(node.value) for node in shown])
 
 
@@ -57,11 +57,16 @@ def _not_finite(node: Node) -> bool:
     return bool(stats and (stats.nan or stats.inf))
 
 
+def _stands_alone(node: Node) -> bool:
+    """False for a container, and for a DataFrame that has values only column by column."""
+    return node.entry is not None and (node.entry.stats is not None or not node.children)
+
+
 def _representatives(root: Node, tensors: list[Node]) -> list[Node]:
     """Marked tensors first. Of many, one for each shape."""
-    if root.facts:
+    if _stands_alone(root):
         return [root]
-    read = sorted((node for node in tensors if node.entry), key=lambda node: not node.marked)
+    read = sorted((node for node in tensors if _stands_alone(node)), key=lambda node: not node.marked)
     if len(read) <= _ALL_LISTED:
         return read
     kinds: dict[object, Node] = {}
@@ -79,12 +84,15 @@ def _entry(node: Node, picturing: Reader | None) -> Tensor:
     return replace(entry, remarks=(*entry.remarks, node.remark)) if node.remark else entry
 
 
-def _title(root: Node, tensors: list[Node]) -> str:
+def _title(tree: Tree) -> str:
+    root, whole = tree.root, tree.tensors(with_parts=False)
     name, kind = code(root.name), short_name(type(root.value))
-    if root.entry and root.entry.shape is not None:
-        return f"{name}: {shape_text(root.entry.shape)} {root.entry.dtype}, {root.entry.summary}"
-    if not tensors:
+    shape = shape_text(root.entry.shape or ()) if root.entry else ""
+    if root.entry and _stands_alone(root):
+        return f"{name}: {shape} {root.entry.dtype}, {root.entry.summary}"
+    if not whole:
         return f"{name}: {kind}, with no tensors"
-    broken = [code(node.name) for node in tensors if _not_finite(node)]
+    broken = [code(node.name) for node in tree.tensors(with_parts=True) if _not_finite(node)]
     warning = f"; NaN or Inf in {listed(broken, 2)}" if broken else ""
-    return f"{name}: {kind} with {counted(len(tensors), 'tensor')}, {bytes_text(memory_of(tensors))}{warning}"
+    size = f"of shape {shape}" if shape else f"with {counted(len(whole), 'tensor')}, {bytes_text(memory_of(whole))}"
+    return f"{name}: {kind} {size}{warning}"

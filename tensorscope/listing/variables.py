@@ -51,7 +51,7 @@ def _holdings(variables: Mapping[str, Any], deadline: limits.Deadline) -> tuple[
             omitted.append(f"{counted(len(variables) - position, 'variable')} not looked at: time ran out.")
             break
         tree = Tree(name, value, asked_for=False)
-        if tensors := [tree.root] if tree.root.facts else tree.tensors:
+        if tensors := tree.tensors(with_parts=False):
             held[name] = tensors
             omitted += [] if tree.complete else [f"{code(name)} holds more than was counted."]
     return dict(sorted(held.items(), key=lambda pair: -memory_of(pair[1]))), omitted

@@ -23,7 +23,7 @@ _MOST_RINGS = 12
 _BLUE = "#4c8dda"
 
 
-class _Figure(Figure):  # type: ignore[misc]
+class _Figure(Figure):
     def _repr_png_(self) -> bytes:
         """A notebook draws plain figures only after pyplot has set up its backend."""
         buffer = io.BytesIO()
@@ -34,7 +34,8 @@ class _Figure(Figure):  # type: ignore[misc]
 def to_figure(report: Report) -> Figure:
     tensors = [tensor for tensor in report.tensors if tensor.role != "scope" and (tensor.heatmap or tensor.histogram)]
     blocks = [*(block for finding in report.findings for block in finding.evidence), *report.evidence]
-    rows = [*tensors, *(block for block in blocks if isinstance(block, Series))][:_MOST_ROWS]
+    rows: list[Tensor | Series] = [*tensors, *(block for block in blocks if isinstance(block, Series))]
+    del rows[_MOST_ROWS:]
     figure = _Figure(figsize=(9, 0.7 + 2.7 * len(rows)), layout="constrained")
     headline = report.findings[0].headline if report.findings else report.title
     figure.suptitle(textwrap.fill(_plain(headline), 90), fontweight="bold", fontsize=11, parse_math=False)

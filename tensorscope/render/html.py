@@ -68,7 +68,9 @@ def _diff_line(line: DiffLine) -> str:
         changed = escape(line.text[max(start, done) : stop])
         pieces += [escape(line.text[done:start]), f'<b style="background:{colour}44">{changed}</b>']
         done = max(done, stop)
-    return f'<pre style="{_CODE};background:{colour}1c">{line.sign} {"".join(pieces)}{escape(line.text[done:])}</pre>'
+    return (
+        f'<pre style="{_CODE};background:{colour}1c">{line.sign}&nbsp;{"".join(pieces)}{escape(line.text[done:])}</pre>'
+    )
 
 
 def _excerpt(excerpt: Excerpt | None) -> str:

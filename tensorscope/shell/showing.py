@@ -29,7 +29,7 @@ def show(value: Any, name: str) -> Handle:
 def last() -> Handle | None:
     _, extension = _surroundings()
     analysis = extension.publisher.latest if extension else next(iter(_shown_without_extension), None)
-    return analysis and Handle(analysis.report, functools.partial(_display, analysis))
+    return Handle(analysis.report, functools.partial(_display, analysis)) if analysis else None
 
 
 def _display(analysis: Analysis) -> None:

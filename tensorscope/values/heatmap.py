@@ -85,7 +85,7 @@ def _reduced(matrix: Any, backend: Backend, height: int, width: int) -> tuple[ND
     starts = [_starts(length, count) for length, count in zip(shape, grid, strict=True)]
     low, high = np.full(grid, np.inf), np.full(grid, -np.inf)
     tiles = Dense(matrix, shape, backend)
-    for box in tiles.boxes():
+    for box in tiles.boxes(backend.tile_size):
         (down, row_starts), (across, column_starts) = map(_bands_in, starts, box)
         tile = tiles.read(box)
         for kept, merge, highest in ((low, np.minimum, False), (high, np.maximum, True)):

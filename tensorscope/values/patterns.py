@@ -78,7 +78,7 @@ def _padding(array: NDArray[Any], low: float) -> str:
 
 
 def _padded_steps(array: NDArray[Any]) -> str:
-    lengths = _lengths(array.any(2))
+    lengths = _lengths(np.asarray(array.any(2)))
     return lengths and f"padded with 0: {lengths}"
 
 

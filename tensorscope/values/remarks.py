@@ -55,7 +55,7 @@ def _range_text(low: float, high: float) -> str:
 def _where_non_zero(scan: Scan, first: tuple[int, ...]) -> list[str]:
     size, zeros, shape = scan.values.size, scan.stats.zeros, scan.values.shape
     if size - zeros == 1:
-        return [f"non-zero only at {list(first)}"]
+        return [] if scan.stats.nan + scan.stats.inf else [f"non-zero only at {list(first)}"]
     if zeros < max(3, size // 10):
         return []
     spans = [

@@ -27,6 +27,7 @@ class Backend:
 
     xp: Any = np
     block_size = 128 * 1024  # stays in the processor's cache between passes
+    tile_size = 2**20  # a heatmap makes fewer passes, and more calls for each tile
 
     def real(self, block: Any) -> Any:
         """As numbers that can be ordered quickly. Complex ones become their magnitudes."""
@@ -59,11 +60,11 @@ class Backend:
     def band_extreme(self, tile: Any, starts: NDArray[Any], axis: int, highest: bool) -> Any:
         """The highest or lowest value of each band along one axis of a matrix. NaN wins over all others."""
         pick = np.maximum if highest else np.minimum
-        if len(starts) > 1:
+        if axis == 1 or tile.size < 500 * len(starts):
             return pick.reduceat(tile, starts, axis)
-        # NumPy is slow to reduce many short rows.
-        narrow = axis == 0 and tile.shape[1] < 16
-        return pick.reduce(np.asfortranarray(tile) if narrow else tile, axis, keepdims=True)
+        # Down the rows, `reduceat` is many times slower than `reduce`, and that is slow on short rows.
+        bands = (tile[start:stop] for start, stop in itertools.pairwise([*starts.tolist(), len(tile)]))
+        return np.array([pick.reduce(np.asfortranarray(band) if tile.shape[1] < 32 else band) for band in bands])
 
 
 NUMPY = Backend()
@@ -102,9 +103,9 @@ class Dense:
     def read(self, box: Box) -> Any:
         return self.backend.real(self.stored[box] if box else self.stored.reshape(1))
 
-    def boxes(self) -> Iterator[Box]:
-        """Blocks that cover `stored`, each as compact in memory as can be. They are sorted by their first corner."""
-        shape, room = tuple(self.stored.shape), self.backend.block_size
+    def boxes(self, room: int) -> Iterator[Box]:
+        """Blocks of at most `room` elements that cover `stored`, compact in memory and sorted by first corner."""
+        shape = tuple(self.stored.shape)
         if not all(shape):
             return iter(())
         strides, cuts = self.backend.strides(self.stored), {}

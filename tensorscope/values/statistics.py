@@ -57,7 +57,7 @@ def scan(values: Values) -> Scan:
     backend, step = dense.backend, _sampling_step(dense.cost)
     tallies, samples = [], []
     with np.errstate(all="ignore"):
-        for number, box in enumerate(dense.boxes()):
+        for number, box in enumerate(dense.boxes(backend.block_size)):
             tally, finite = _tally(backend, box, backend.flat(dense.read(box)), dense.cost <= _ALWAYS_WIDENED)
             tallies.append(tally)
             samples.append(backend.to_host(finite[number % step :: step]).astype(np.float64))

@@ -40,7 +40,7 @@ def stored(draw, shapes, block_sizes):
     if way == "expanded" and array.ndim and array.size:
         array = np.broadcast_to(array.take([0], draw(st.integers(0, array.ndim - 1))), array.shape)
     backend = OnDevice() if way == "device" else Backend()
-    backend.block_size = draw(block_sizes)
+    backend.block_size = backend.tile_size = draw(block_sizes)
     return array, Dense.of(torch.from_numpy(array) if way == "device" else array, backend)
 
 

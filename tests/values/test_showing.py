@@ -199,3 +199,12 @@ def test_terminal_ipython_prints_the_report_and_the_fix(tmp_path):
     printed = subprocess.run(command, input=typed, capture_output=True, text=True, check=True).stdout
     fixed = re.search(r"^  \+ (.*)$", printed.partition("tensorscope: ")[2], re.M)[1]
     assert f"\n{fixed}\n" in printed.partition("`%tscope fix` gives the corrected code.")[2]
+
+
+def test_a_mixed_data_frame_is_read_column_by_column(notebook):
+    report = notebook.run(
+        "import pandas\ndf = pandas.DataFrame({'a': [1, np.nan], 'b': ['x', 'y']})\n%tscope df"
+    ).report
+    assert report["title"] == "`df`: DataFrame of shape (2, 2); NaN or Inf in `df['a']`"
+    assert [tensor["expr"] for tensor in report["tensors"]] == ["df['a']", "df['b']"]
+    assert notebook.run("%tscope").report["title"].startswith("The notebook holds 1 tensor:")

@@ -111,6 +111,16 @@ def test_huge_views_and_sparse_tensors_are_counted_exactly():
     assert cells_of(sparse.heatmap)[-1, 0] == -3
 
 
+@pytest.mark.parametrize("shape", [(700, 900), (30_000, 5)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_large_planes_are_reduced_as_numpy_would(shape, order):
+    array = np.asarray(np.random.default_rng(0).random(shape, np.float32), order=order)
+    cells = cells_of(entry_of(array).heatmap)
+    starts = [np.arange(count) * size // count for size, count in zip(shape, cells.shape, strict=True)]
+    expected = np.maximum.reduceat(np.maximum.reduceat(array, starts[0], 0), starts[1], 1)
+    np.testing.assert_array_equal(cells, expected)
+
+
 @pytest.mark.parametrize("lone", [np.nan, -np.inf, -1e-30])
 def test_a_lone_value_is_found_and_kept_without_a_large_temporary(lone, tmp_path):
     array = np.memmap(tmp_path / "array", np.float32, "w+", shape=(20, 400, 500))

@@ -31,7 +31,7 @@ class _Converting(Backend):
     """For the types that NumPy lacks, such as bfloat16 and float8."""
 
     def real(self, block: Any) -> Any:
-        return _real(block).numpy()
+        return _real(block).numpy(force=True)
 
     def strides(self, array: Any) -> Sequence[int]:
         return tuple(array.stride())
@@ -41,7 +41,7 @@ class OnDevice(Backend):
     """Only counts, a sample and the reduced grid leave the device."""
 
     xp = torch
-    block_size = 2**21
+    block_size = tile_size = 2**21
 
     def real(self, block: Any) -> Any:
         return _real(block)
