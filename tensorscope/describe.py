@@ -12,7 +12,6 @@ from tensorscope.faults import contained
 from tensorscope.frameworks import adapter_for
 from tensorscope.report import Location, Role, Seen, Tensor
 from tensorscope.scene import Facts, Operand
-from tensorscope.values import ELEMENTS_READ
 from tensorscope.wording import counted, shortened
 
 HEATMAPS = 4
@@ -24,7 +23,7 @@ _SHAPES_PER_COLLECTION = 6
 class Reader:
     """Describes tensors, and keeps count of how many more elements one report may read."""
 
-    left: int = ELEMENTS_READ
+    left: int = limits.ELEMENTS_READ
 
     def entry(self, name: str, value: Any, facts: Facts, role: Role, seen: Seen, pictured: bool) -> Tensor:
         shape = tuple(size if size >= 0 else None for size in facts.shape)
@@ -51,7 +50,7 @@ class Reader:
         if entry.role == "scope" and values.cost > _ELEMENTS_READ_NEARBY:
             return replace(entry, summary="values not read: large, and not part of the error")
         if values.cost > self.left:
-            return replace(entry, summary=f"values not read: a report reads at most {ELEMENTS_READ:,} elements")
+            return replace(entry, summary=f"values not read: a report reads at most {limits.ELEMENTS_READ:,} elements")
         self.left -= values.cost
         return with_values(entry, values, pictured)
 
