@@ -85,7 +85,8 @@ def module_name(thing: object) -> str:
     if type(thing) in (types.MethodDescriptorType, types.WrapperDescriptorType, types.MethodWrapperType):
         return module_name(thing.__objclass__)  # type: ignore[attr-defined]
     if type(thing) is types.BuiltinFunctionType and thing.__module__ is None:
-        return module_name(thing.__self__)
+        owners = (owner for owner in type(thing.__self__).__mro__ if thing.__name__ in vars(owner))
+        return module_name(next(owners, thing.__self__))
     if type(thing) in (types.FunctionType, types.BuiltinFunctionType):
         return thing.__module__ or ""
     if is_compiled_function(thing) and type(module := getattr(thing, "__module__", None)) is str:

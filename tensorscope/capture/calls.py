@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dis
+import inspect
 import types
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -41,7 +42,8 @@ def call_operation(failure: Failure, probe: Probe) -> tuple[Operation, tuple[tup
     if running and (callee is running[0].layer or (callee is MISSING and not site.receiver)):
         given = _seen_by_layer(site, running[0], probe)
         return _layer_operation(site, running[0].layer, given), tuple(_layers(site, running, given, probe))
-    given = _written(site, probe, _kept_parameters(callee, site, failure.library_frames))
+    owner = probe.look_up(site.receiver) if site.receiver else None
+    given = _written(site, probe, _kept_parameters(callee, site, is_a(owner, (types.ModuleType, type)), failure.library_frames))
     return _function_operation(site, callee, given, probe), tuple(_layers(site, running, given, probe))
 
 
@@ -133,19 +135,28 @@ def _seen_by_layer(site: Site, call: LayerCall, probe: Probe) -> _Given:
     return _written(site, probe, dict([*enumerate(call.arguments), *call.keywords.items()]))
 
 
-def _kept_parameters(callee: Any, site: Site, frames: Sequence[LibraryFrame]) -> dict[int | str, Any]:
+def _kept_parameters(callee: Any, site: Site, on_module: bool, frames: Sequence[LibraryFrame]) -> dict[int | str, Any]:
     """The arguments that a library function has not rebound."""
-    if not frames or frames[0].function != (short_name(callee) if callee is not MISSING else site.called):
+    if not frames:
         return {}
     frame = frames[0]
+    is_callee = type(callee) is types.FunctionType and frame.code is callee.__code__
+    if not is_callee and frame.function != (short_name(callee) if callee is not MISSING else site.called):
+        return {}
     stores = (step.argval for step in dis.get_instructions(frame.code) if step.opname.startswith(("STORE_", "DELETE_")))
     rebound = {name for stored in stores for name in (stored if isinstance(stored, tuple) else [stored])}
     names = frame.code.co_varnames[: frame.code.co_argcount]
-    shift = names[:1] in (("self",), ("cls",))
+    shift = names[:1] in (("self",), ("cls",)) or bool(site.receiver and is_callee and not on_module)
     kept: dict[int | str, Any] = {}
     for position, name in enumerate(names):
         if name not in rebound and name in frame.variables:
             kept[name] = kept[position - shift] = frame.variables[name]
+    # A decorator's wrapper has them all in *args and **kwargs.
+    star = frame.code.co_argcount + frame.code.co_kwonlyargcount
+    count = bool(frame.code.co_flags & inspect.CO_VARARGS) + bool(frame.code.co_flags & inspect.CO_VARKEYWORDS)
+    for name in set(frame.code.co_varnames[star : star + count]) - rebound:
+        rest = frame.variables.get(name)
+        kept.update(enumerate(rest, len(names) - shift) if type(rest) is tuple else rest if type(rest) is dict else {})
     return kept
 
 

@@ -154,6 +154,8 @@ class _Reader:
             method = call.func.attr
             if method in _TRAINING:
                 self._train({receiver})
+            elif method == "fit_transform":
+                self._change(receiver, damaging=True)
             elif method in _REPEATABLE:
                 if is_statement:
                     self._change(receiver, damaging=False)

@@ -1,5 +1,7 @@
 """Source in; diagnosis and fixed source out. The one helper for all rule tests."""
 
+import atexit
+import gc
 import re
 import sys
 import textwrap
@@ -72,7 +74,10 @@ class Notebook:
 
     def __exit__(self, *_):
         self.shell.extension_manager.unload_extension("tensorscope")
+        gc.freeze()  # spares `reset` two slow collections
         self.shell.reset()
+        gc.unfreeze()
+        atexit.unregister(self.shell.atexit_operations)
         InteractiveShell.clear_instance()
         sys.modules["__main__"] = self._main
 
