@@ -11,7 +11,8 @@ import ast
 
 from tensorscope.rules.attention._attention import Attention, attention_of
 from tensorscope.rules.attention._padding import as_padding_mask
-from tensorscope.rules.axes._sizes import FILLED, size_arguments, size_read
+from tensorscope.rules.axes._sizes import FILLED, in_reach, size_arguments, size_read
+from tensorscope.rules.recurrent._layer import is_time_first
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
@@ -45,6 +46,10 @@ def _mend(
     if mask.shape == (batch, wanted[1]):
         why = "This one is (batch, sequence), the shape of a padding mask, which has its own argument."
         return why, _pass_as_padding(attention, role, mask)
+    if mask.shape == query.shape[:2] and attention.batch_axis == 1 and not is_time_first(query):
+        why = "This one is a padding mask for batch-first data: it has its own argument, and the layer must be told."
+        flag = attention.make_batch_first().edits
+        return why, [Proposal(found.title, [*found.edits, *flag]) for found in _pass_as_padding(attention, role, mask)]
     if mask.shape == (batch, *wanted):
         repeat = edits.wrap(mask.site, f"{IT}.repeat_interleave({attention.core.setting('num_heads')}, dim=0)")
         return "A mask for each sample must be repeated for each head.", [Proposal("Repeat it for each head", [repeat])]
@@ -53,7 +58,8 @@ def _mend(
         return "", [Proposal(f"Drop the leading axes of {mask.code}", [drop])]
     if mask.ndim != 2 or mask.shape[0] != mask.shape[1] or wanted[0] != wanted[1]:
         return "", []
-    if mask.shape[0] == batch and attention.batch_axis == 1 and not _reads_axis(attention, mask, 0):
+    data_is_batch_first = attention.batch_axis == 1 and not is_time_first(query) and not _reads_axis(attention, mask, 0)
+    if mask.shape[0] == batch and data_is_batch_first:
         return "The mask fits axis 1, so the data seems to have the batch first.", [attention.make_batch_first()]
     why = f"It was sized by the batch of {batch}, not by the length of the sequence." if mask.shape[0] == batch else ""
     return why, _size_by_sequence(attention, mask, query)
@@ -95,14 +101,8 @@ def _size_by_sequence(attention: Attention, mask: Operand, query: Operand) -> li
 def _length_text(attention: Attention, query: Operand, place: Site) -> str | None:
     """The sequence length, read from a tensor that already exists at `place`."""
     scene, axis = attention.scene, 1 - attention.batch_axis
-    cells = scene.origins.notebook.cells
     for site in query.trail:
-        bound = scene.origins.binding(site) if isinstance(site.node, ast.Name) else None
-        same_scope = site.scope == place.scope or (isinstance(site.scope.node, ast.Module) and place.scope.parent is None)
-        if not (bound and same_scope) or scene.probe.evaluate(site).shape[:2] != query.shape[:2]:
-            continue
-        made = bound.target
-        if made.start < place.start if made.unit is place.unit else made.unit in cells[: cells.index(place.unit)]:
+        if in_reach(scene, site, place) and scene.probe.evaluate(site).shape[:2] == query.shape[:2]:
             return f"{site.text}.size({axis})"
     return None
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from tensorscope.rules.attention._attention import Attention, attention_of
 from tensorscope.rules.attention._padding import as_padding_mask
+from tensorscope.rules.recurrent._layer import is_time_first
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 
@@ -19,7 +20,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         assert attention
         wanted = key.shape[attention.batch_axis], attention.length(key)
         if "padding" in role and mask.shape != wanted:
-            why, proposals = _mend(attention, mask, wanted)
+            why, proposals = _mend(attention, mask, key, wanted)
             return Diagnosis(
                 f"The padding mask {mask.code} has shape {mask.shape_text}, but {attention.layer.code} needs {wanted}",
                 f"The layer reads {key.code} {key.shape_text} as {attention.layout}, and `{role}` is always "
@@ -28,15 +29,16 @@ def diagnose(scene: Scene) -> Diagnosis | None:
                 tensors=[mask, key],
                 confidence=71,
             )
-        if mask.is_integer and scene.says("bool"):
+        is_misplaced = "padding" not in role and mask.shape == wanted != wanted[::-1]
+        if mask.is_integer and scene.says("bool") and not is_misplaced:
             return _integers(role, mask)
     return None
 
 
-def _mend(attention: Attention, mask: Operand, wanted: tuple[int, int]) -> tuple[str, list[Proposal]]:
+def _mend(attention: Attention, mask: Operand, key: Operand, wanted: tuple[int, int]) -> tuple[str, list[Proposal]]:
     if mask.shape == wanted[::-1]:
-        transpose = Proposal(f"Transpose {mask.code}", [mask.rewrite("transpose")])
-        if attention.batch_axis == 0 or _is_padded_along(mask, 0):
+        transpose = Proposal(f"Transpose {mask.code}", [_transposed(mask)])
+        if attention.batch_axis == 0 or is_time_first(key):
             return "This one has the sequence first.", [transpose]
         why = "The mask has the same leading sizes as the data, which seems to have the batch first."
         return why, [attention.make_batch_first()]
@@ -50,16 +52,10 @@ def _mend(attention: Attention, mask: Operand, wanted: tuple[int, int]) -> tuple
     return "", []
 
 
-def _is_padded_along(mask: Operand, axis: int) -> bool:
-    """Whether every line along this axis is tokens and then padding, and the same is not true of the other axis."""
-    flags = mask.array
-    if flags is None:
-        return False
-    marked = flags != 0
-    along, across = (marked, marked.T) if axis else (marked.T, marked)
-    starts_alike = [bool((lines[:, 0] == lines[0, 0]).all()) for lines in (along, across)]
-    one_change = [bool(((lines[:, 1:] != lines[:, :-1]).sum(1) <= 1).all()) for lines in (along, across)]
-    return starts_alike[0] and one_change[0] and not (starts_alike[1] and one_change[1])
+def _transposed(mask: Operand) -> edits.Edit:
+    if mask.site and mask.site.called in ("t", "transpose", "permute") and mask.site.receiver:
+        return edits.drop_method(mask.site)
+    return edits.replace(mask.site, mask.expr[:-2]) if mask.expr.endswith(".T") else mask.rewrite("transpose")
 
 
 def _integers(role: str, mask: Operand) -> Diagnosis:

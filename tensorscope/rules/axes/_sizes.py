@@ -9,11 +9,13 @@ from tensorscope.scene import Operand, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import Binding
 from tensorscope.source.site import Site
+from tensorscope.source.unit import Patch
 from tensorscope.wording import counted
 
 FILLED = ("zeros", "ones", "empty", "randn", "rand", "full", "new_zeros", "new_ones", "new")
 _FOLLOW_A_SIZE = ("print", "view", "reshape", "format", "sqrt", "zeros")
 _LONGEST_CHAIN = 12
+_SPECIAL_TOKENS = 5
 
 
 class SizeRead(NamedTuple):
@@ -66,6 +68,15 @@ def size_arguments(call: Site) -> list[Site]:
     return [] if any(isinstance(node, ast.Starred) for node in listed) else [call.at(node) for node in listed]
 
 
+def add_arguments(beside: Site, before: str = "", after: str = "") -> edits.Edit:
+    """Write further arguments, with their commas, around one that is there."""
+    span = beside.span
+    if span is None:
+        return edits.IMPOSSIBLE
+    patches = (Patch(span[0], span[0], before), Patch(span[1], span[1], after))
+    return edits.Edit(beside.unit, tuple(patch for patch in patches if patch.text))
+
+
 def index_parts(subscript: Site) -> list[Site]:
     """What stands between the commas of `x[a, b]`."""
     assert isinstance(subscript.node, ast.Subscript)
@@ -86,6 +97,19 @@ def uses(scene: Scene, bound: Binding) -> list[Site]:
     return [site for site in read if (found := scene.origins.binding(site)) and found.target == bound.target]
 
 
+def in_reach(scene: Scene, name: Site, place: Site) -> bool:
+    """Whether `name` is a variable that already has its value when the code at `place` runs."""
+    bound = scene.origins.binding(name) if isinstance(name.node, ast.Name) else None
+    if bound is None:
+        return False
+    made, cells = bound.target, scene.origins.notebook.cells
+    if made.unit is place.unit:
+        done = bound.value if bound.kind == "assign" and bound.value else made
+        return made.scope == place.scope and done.end <= place.start
+    at_top = made.scope.parent is None and place.scope.parent is None
+    return at_top and place.unit in cells and made.unit in cells[: cells.index(place.unit)]
+
+
 def resize(scene: Scene, argument: Site | None, old: int, new: int, text: str | None = None) -> edits.Edit:
     """Change a layer's size where it is defined, or nearer to the layer if the definition also serves other ends."""
     if argument is None:
@@ -97,8 +121,9 @@ def resize(scene: Scene, argument: Site | None, old: int, new: int, text: str | 
         if not _only_sizes_layers(uses(scene, bound)):
             break
         argument = bound.value
-    if text is None and new == old + 1 and not isinstance(argument.node, ast.Constant):
-        return edits.wrap(argument, f"{edits.IT} + 1")
+    is_counted = new == old + 1 or (argument.called == "len" and old < new <= old + _SPECIAL_TOKENS)
+    if text is None and is_counted and not isinstance(argument.node, ast.Constant):
+        return edits.wrap(argument, f"{edits.IT} + {new - old}")
     return edits.replace(argument, text or str(new))
 
 

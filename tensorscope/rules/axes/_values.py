@@ -66,6 +66,7 @@ class Pool:
     operand: Operand
     values: list[int]
     made_at: Site | None = None
+    is_whole: bool = False
 
 
 def pool_of(scene: Scene, batch: Operand) -> Pool | None:
@@ -73,14 +74,23 @@ def pool_of(scene: Scene, batch: Operand) -> Pool | None:
     values = whole_numbers(batch)
     if values is None:
         return None
-    pool = Pool(batch, values)
+    pool, most = Pool(batch, values), batch.size
     for site in own_trail(scene, batch):
         found, made_at = _stored(scene, site)
-        more = whole_numbers(found) if found and found.is_tensor and found.size >= pool.operand.size else None
-        if found and more and set(more) >= set(values):
-            same = pool.operand.size == found.size and isinstance(found.site and found.site.node, ast.Call)
-            pool = Pool(pool.operand if same else found, more, made_at or pool.made_at)
+        count, more = _contents(found) if found else (0, None)
+        if found and more and count >= most and set(more) >= set(values):
+            keeps_name = count == most and site.called is not None
+            made_at = made_at if found.is_tensor else None
+            pool, most = Pool(pool.operand if keeps_name else found, more, made_at or pool.made_at, True), count
     return pool
+
+
+def _contents(operand: Operand) -> tuple[int, list[int] | None]:
+    """How many whole numbers a tensor or a flat list holds, and which."""
+    if operand.is_tensor:
+        return operand.size, whole_numbers(operand)
+    items = operand.value[:_MOST_ELEMENTS] if type(operand.value) is list else []
+    return len(items), sorted(set(items)) if all(type(item) is int for item in items) else None
 
 
 def _stored(scene: Scene, site: Site) -> tuple[Operand | None, Site | None]:

@@ -1,8 +1,8 @@
 """An operation names an axis that the tensor does not have.
 
 A `squeeze` of the axis that a reduction has already removed is deleted, and an axis number that a reduction has shifted
-is corrected. `argmax` of labels that are already class numbers is removed. For one sample's scores, or an axis
-counted from 1, the last axis is used.
+is corrected. `argmax` of labels that are already class numbers is removed. A model that was given one
+sample gets a batch of one. For one sample's scores, or an axis counted from 1, the last axis is used.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
-from tensorscope.rules.axes._makers import layer_calls
+from tensorscope.rules.axes._makers import layer_calls, live_layer
 from tensorscope.rules.axes._sizes import axes_text, shape_owner
 from tensorscope.rules.axes._values import whole_numbers
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
@@ -104,8 +104,19 @@ def _mend(scene: Scene, request: _Request) -> tuple[str, list[Proposal]]:
     if name == "argmax" and not tensor.requires_grad and whole_numbers(tensor) and not _is_one_sample(scene, tensor):
         return "It already holds class numbers, and not one-hot rows.", [_remove_call(scene, tensor)]
     if _is_one_sample(scene, tensor):
-        return "These are the scores of a single sample, without a batch axis.", [request.use(-1)]
+        return "These are the scores of a single sample, without a batch axis.", [*_add_batch(scene), request.use(-1)]
     return "With one value per sample, there is no class axis to choose along.", []
+
+
+def _add_batch(scene: Scene) -> list[Proposal]:
+    """Where a model was given one sample, a batch of one spares making the model anew."""
+    calls = (frame.site for frame in scene.failure.frames)
+    call = next((site for site in calls if (layer := live_layer(scene, site)) and layer.children), None)
+    written = call and call.argument(0)
+    sample = written and scene.probe.evaluate(written)
+    if sample is None or sample.ndim != 1:
+        return []
+    return [Proposal(f"Give {sample.code} a batch axis", [sample.rewrite("add_axis", axis=0)])]
 
 
 def _last_step(tensor: Operand) -> Site | None:

@@ -27,7 +27,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if index.ndim != tensor.ndim:
         return Diagnosis(
             f"`{operation.name}` needs an index with {axes_text(tensor)}, but {index.code} has {index.ndim}",
-            f"{shapes} The index needs as many axes (dimensions) as the tensor, with size 1 on axis {dim} to pick one entry each.",
+            f"{shapes} The index needs as many axes (dimensions) as the tensor, "
+            f"with size 1 on axis {dim} to pick one entry each.",
             _proposals(scene, tensor, index, dim),
         )
     stats, size = index.stats, tensor.shape[dim]

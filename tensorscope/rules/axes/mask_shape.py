@@ -22,7 +22,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         if mask and part.is_mask and mask.shape != covered:
             why, proposals = _mend(scene, tensor, part, mask, len(parts) == 1)
             return Diagnosis(
-                f"The mask {mask.code} has shape {mask.shape_text}, but selects from axes of shape {shape_text(covered)}",
+                f"The mask {mask.code} has shape {mask.shape_text}, but selects from sizes {shape_text(covered)}",
                 f"{tensor.code} has shape {tensor.shape_text}. A boolean index does not broadcast: it must match "
                 f"the axes from {part.axis} on exactly. {why}".strip(),
                 proposals,
@@ -35,10 +35,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 
 def _mend(scene: Scene, tensor: Operand, part: Part, mask: Operand, alone: bool) -> tuple[str, list[Proposal]]:
     shape = mask.shape
-    if mask.ndim == tensor.ndim > 2 and alone and mask.framework == "torch":
-        if all(size in (1, full) for size, full in zip(shape, tensor.shape, strict=True)) and shape[-1] != 1:
-            expand = edits.wrap(part.site, f"{edits.IT}.expand_as({tensor.expr})")
-            return "", [Proposal(f"Repeat {mask.code} to the shape of {tensor.code}", [expand])]
+    broadcasts = all(size in (1, full) for size, full in zip(shape, tensor.shape, strict=False))
+    if mask.ndim == tensor.ndim > 2 and alone and mask.framework == "torch" and broadcasts and shape[-1] != 1:
+        expand = edits.wrap(part.site, f"{edits.IT}.expand_as({tensor.expr})")
+        return "", [Proposal(f"Repeat {mask.code} to the shape of {tensor.code}", [expand])]
     for axis in (axis for axis in reversed(range(mask.ndim)) if shape[axis] == 1 and mask.ndim > 1):
         if shape[:axis] + shape[axis + 1 :] == tensor.shape[part.axis : part.end - 1]:
             drop = Proposal(f"Drop the extra axis of {mask.code}", [mask.rewrite("drop_axis", axis=axis)])

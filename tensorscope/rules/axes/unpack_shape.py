@@ -31,7 +31,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     why, proposals = mend(scene, shape, tensor, names)
     return Diagnosis(
         f"{tensor.code} has {axes_text(tensor)}, but its shape is unpacked into {counted(len(names), 'name')}",
-        f"{tensor.code} has shape {tensor.shape_text}, and {scene.site.code} needs one size for each name. {why}".strip(),
+        f"It has shape {tensor.shape_text}, and {scene.site.code} needs one size for each name. {why}".strip(),
         proposals,
         tensors=[tensor],
         confidence=55 if proposals else 35,

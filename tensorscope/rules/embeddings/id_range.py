@@ -1,7 +1,7 @@
 """An id is larger than the embedding table, or negative.
 
 The whole data and the vocabulary decide the size, not the failing batch. A table that forgot the padding slot gets
-`+ 1`, swapped constructor arguments are put right, and a position table that is shorter than the sequence is made
+`+ 1`, swapped sizes or inputs are put right, and a position table that is shorter than the sequence is made
 longer or, in a generation loop, the input is cut to the last positions. Ids are never clamped or wrapped.
 """
 
@@ -41,7 +41,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     if any(site.called == "arange" for site in ids.trail[:6]):
         return _positions(scene, ids, name, rows, pool.values[-1] + 1)
-    why, proposals = _widen(scene, layer, pool, rows) if layer and layer.constructor else ("", [])
+    why, proposals = _swap_inputs(scene, ids) or (_widen(scene, layer, pool, rows) if layer else ("", []))
     return Diagnosis(
         f"{ids.code} holds the id {int(stats.max)}, but the embedding table {name} has only {counted(rows, 'row')}",
         f"Ids are row numbers, so they must be 0 to {rows - 1}. "
@@ -52,9 +52,27 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
 
 
+def _swap_inputs(scene: Scene, ids: Operand) -> tuple[str, list[Proposal]] | None:
+    """Two kinds of id that reach `forward` in each other's place, as the names of its parameters show."""
+    function, call = scene.site.scope.node, scene.site.scope.caller
+    first, second = (call.argument(0), call.argument(1)) if call else (None, None)
+    if not (isinstance(function, ast.FunctionDef) and first and second and {first, second} & set(ids.trail)):
+        return None
+    names = [parameter.arg for parameter in function.args.args if parameter.arg != "self"][:2]
+    stems = [name.partition("_")[0].removesuffix("s") for name in names]
+    found = [[stem in given.text for stem in stems if len(stem) > 2] for given in (first, second)]
+    if found != [[False, True], [True, False]]:
+        return None
+    why = f"`{function.name}` takes `{names[0]}` first, but {first.where} passes {first.code} there."
+    return why, [
+        Proposal("Swap the two arguments", [edits.replace(first, second.text), edits.replace(second, first.text)])
+    ]
+
+
 def _widen(scene: Scene, layer: Layer, pool: Pool, rows: int) -> tuple[str, list[Proposal]]:
     made = layer.constructor
-    assert made
+    if made is None:
+        return "", []
     size, width = made.argument(0, "num_embeddings"), made.argument(1, "embedding_dim")
     largest, vocabulary = _largest_id(scene, size, pool)
     if size and width and _are_swapped(layer, size, width, largest):

@@ -78,7 +78,7 @@ def _slice(scene: Scene, tokens: Operand, table: Operand, stored: Site, own_axis
 def _lengthen(scene: Scene, stored: Site, rows: int, length: int) -> list[Proposal]:
     sources = scene.origins.trail(stored)
     owner = stored.enclosing(ast.ClassDef)
-    if len(sources) <= 2 and owner:  # a registered buffer, which no assignment names
+    if owner and not scene.origins.binding(stored):  # a registered buffer, which no assignment names
         sources = owner.find(ast.Call)
     for call in sources:
         for size in size_arguments(call) if call.called in FILLED else ():

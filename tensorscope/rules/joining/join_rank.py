@@ -35,6 +35,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _lacks_axis(join: Join, rank: int) -> Diagnosis:
     stack = Proposal("Stack them along a new axis", [edits.rename_call(join.scene.site, "stack")])
     proposals = [stack] if len(join.members) == 1 and join.dim in (rank, -1) else []
+    if rank > 1 and join.dim == rank and join.in_model:
+        proposals.insert(0, Proposal("Join along the last axis", [join.along(-1)]))
     if rank and len(join.members) > 1 and len(join.differing_axes()) == 1:
         axis = join.differing_axes()[0]
         proposals = [Proposal(f"Join along axis {axis}", [join.along(axis)])]

@@ -2,7 +2,8 @@
 
 All the labels decide, not only those of the failing batch. Labels that count from 1 are shifted where they are made.
 Labels from 0 that outnumber the outputs get a wider last layer. A -1 or 255 that marks padding becomes the loss's
-`ignore_index`. Two classes coded as -1 and 1, or 0 and 255, become 0 and 1. Labels are never clamped.
+`ignore_index`. Two classes coded as -1 and 1, or 0 and 255, become 0 and 1, and other codes are numbered in order
+if there is one for each output. Labels are never clamped.
 """
 
 from __future__ import annotations
@@ -58,14 +59,19 @@ def _mend(loss: Loss, pool: Pool, labels: list[int], outside: list[int]) -> tupl
     if first > 0 and last - first == classes - 1:
         if len(labels) < len(pool.values):  # shifting would move the ignored label too
             return "The class numbers start at 1, after the ignored label, so one more output is needed.", wider
-        is_complete = pool.made_at is not None or len(labels) == classes
+        is_complete = pool.is_whole or len(labels) == classes
         shifted = _recode(loss, pool, "Count the labels from 0", f"{IT} - {first}") if is_complete else []
         return f"They count from {first}, and the loss counts classes from 0.", [*shifted, *wider][: 3 * is_complete]
     if first >= 0 and len(labels) > classes:
         return f"There are {len(labels)} different labels, so the last layer has too few outputs.", wider
-    if first == 0 and pool.made_at is None:
+    if first == 0 and not pool.is_whole:
         return "The last layer seems to have too few outputs.", wider
-    return f"They are codes ({listed(labels)}), and must first be mapped to consecutive numbers from 0.", []
+    why = f"They are codes ({listed(labels)}), and must first be mapped to consecutive numbers from 0."
+    if len(pool.values) != classes or pool.made_at is None:
+        return why, []
+    library = edits.TORCH if pool.operand.framework == "torch" else edits.NUMPY
+    numbered = edits.wrap(pool.made_at, f"{library}.unique({IT}, return_inverse=True)[1]")
+    return why, [Proposal(f"Number the {classes} codes from 0, in ascending order", [numbered])]
 
 
 def _is_padded(loss: Loss) -> bool:

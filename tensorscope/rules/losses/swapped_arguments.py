@@ -23,7 +23,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     return Diagnosis(
         f"{labels.code} and {scores.code} are given to {loss.code} in the wrong order",
         f"The loss takes the predictions first and the target second. Here the first argument is {labels.dtype} "
-        f"{labels.shape_text}, like labels, and the second is {scores.dtype} {scores.shape_text}, like a model's output.",
+        f"{labels.shape_text}, like labels, and the second is {scores.dtype} {scores.shape_text}, like predictions.",
         [Proposal("Swap the two arguments", swap)],
         confidence=80,
     )

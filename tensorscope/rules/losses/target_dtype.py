@@ -18,6 +18,14 @@ _REGRESSION = ("mseloss", "smoothl1loss", "huberloss", "l1loss")
 def diagnose(scene: Scene) -> Diagnosis | None:
     if scene.operation.kind == "backward" and scene.says("Found dtype"):
         return _in_backward(scene)
+    names = scene.operation.arguments.get("target") if scene.operation.kind == "class_loss" else None
+    if names and names.is_sequence and names.members and type(names.members[0].value) is str:
+        return Diagnosis(
+            f"{names.code} holds class names, but {code(scene.operation.name)} needs class numbers",
+            f"Labels such as {names.members[0].value[:30]!r} are strings, which no tensor can hold. Number the "
+            "classes from 0 with a dict, and return that number from the dataset.",
+            confidence=65,
+        )
     loss = loss_of(scene)
     if loss is None or not loss.fits or not loss.scores.is_float or scene.says("device"):
         return None

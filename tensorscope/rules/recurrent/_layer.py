@@ -54,6 +54,22 @@ def recurrent_of(scene: Scene) -> Recurrent | None:
     return Recurrent(scene.layer, given, state if state and state.known and state.value is not None else None)
 
 
+def is_time_first(given: Operand) -> bool:
+    """Whether the code has itself put time on axis 0."""
+    for site in given.trail:
+        order = [argument.literal for at in range(2) if (argument := site.argument(at))]
+        if site.called == "pad_sequence":
+            flag = site.argument(1, "batch_first")
+            return not (flag and flag.literal)
+        if site.called == "t" or (isinstance(site.node, ast.Attribute) and site.node.attr == "T"):
+            return True
+        if (site.called == "permute" and order[:1] != [0]) or (
+            site.called == "transpose" and order in ([0, 1], [1, 0])
+        ):
+            return True
+    return False
+
+
 def last_step_axis(subscript: Site) -> int | None:
     """0 for `out[-1]`, and 1 for `out[:, -1]`."""
     parts = index_parts(subscript) if isinstance(subscript.node, ast.Subscript) else []

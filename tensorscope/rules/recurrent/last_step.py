@@ -10,7 +10,7 @@ import ast
 from dataclasses import dataclass
 
 from tensorscope.rules.axes._makers import layer_calls
-from tensorscope.rules.losses._loss import loss_of
+from tensorscope.rules.losses._loss import loss_of, without_ones
 from tensorscope.rules.recurrent._layer import SEQUENCE_LAYERS, last_step_axis
 from tensorscope.scene import Diagnosis, Layer, Proposal, Scene
 from tensorscope.source import edits
@@ -32,16 +32,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if loss is None or loss.fits or not loss.target.ndim or not loss.scores.ndim:
         return None
     scores, target = loss.scores, loss.target
-    per_sequence = target.ndim == 1 or (target.ndim == 2 and loss.kind != "class_loss")
+    same_width = target.ndim == 2 and loss.kind != "class_loss" and target.shape[1] == scores.shape[-1]
+    per_sequence = (target.ndim == 1 or same_width) and without_ones(scores.shape) != without_ones(target.shape)
     found = next(layer_calls(scene, scores, *SEQUENCE_LAYERS), None) if per_sequence else None
     use = found and _use_of(scene, scores.trail, *found)
-    if not use or (
-        scores.ndim < 3
-        and scores.shape[0] == target.shape[0]
-        and last_step_axis(use.name.parent or use.name) is not None
-    ):
-        return None
-    mended = _mend(use, scores.shape, target.shape)
+    mended = use and _mend(use, scores.shape, target.shape)
     if mended is None:
         return None
     return Diagnosis(
@@ -83,7 +78,8 @@ def _mend(use: _Use, scores: tuple[int, ...], target: tuple[int, ...]) -> tuple[
         return None
     if around and (isinstance(around.node, ast.Subscript | ast.Attribute) or around.called in ("mean", "sum", "max")):
         return None
-    if len(scores) + (scores[-1] != 1 and len(scores) == 2 and len(target) == 1) < 3 or batch not in scores[:2]:
+    squeezed = len(scores) == 2 and len(target) == 1  # one value for every step
+    if not (len(scores) == 3 or squeezed) or batch not in scores[:2]:
         return None
     why = f"{layer.code} gives an output for every time step, and all of them go on from {name.where}."
     changes = [edits.wrap(name, f"{IT}[{last}]")]

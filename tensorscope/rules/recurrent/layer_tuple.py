@@ -9,13 +9,13 @@ from __future__ import annotations
 import ast
 
 from tensorscope.rules.axes._makers import layer_calls
+from tensorscope.rules.axes._sizes import add_arguments
 from tensorscope.rules.recurrent._layer import SEQUENCE_LAYERS
 from tensorscope.rules.recurrent._pairs import Pair, misused_tuple, pair_of
 from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import NN
 from tensorscope.source.site import Site
-from tensorscope.source.unit import Patch
 from tensorscope.wording import listed
 
 _KINDS = (*SEQUENCE_LAYERS, "LSTMCell", "MultiheadAttention")
@@ -119,6 +119,5 @@ def _in_sequential(scene: Scene, operand: Operand) -> Diagnosis | None:
 def _add_picker(made: Site, name: str, picked: str, what: str) -> Proposal:
     top = [site for site in made.ancestors() if isinstance(site.node, ast.stmt)][-1]
     definition = f"class {name}({NN}.Module):\n    def forward(self, pair):\n        return {picked}\n"
-    last = made.span[1] if made.span else 0
-    listed_too = edits.Edit(made.unit, (Patch(last, last, f", {name}()"),))
+    listed_too = add_arguments(made, after=f", {name}()")
     return Proposal(f"Add a layer that passes on {what}", [edits.insert_before(top, definition), listed_too])

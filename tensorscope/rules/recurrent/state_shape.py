@@ -1,16 +1,16 @@
 """The initial state of a recurrent layer has the wrong shape.
 
-The state is always (layers × directions, batch, hidden), even with `batch_first=True`. The fix corrects the sizes in the
-`zeros` call that made it. When the state has the batch size of batch-first data and the layer reads time first,
-it sets `batch_first=True` instead.
+The state is always (layers * directions, batch, hidden), even with `batch_first=True`. The fix corrects the sizes
+in the `zeros` call that made it. When the state has the batch size of batch-first data and the layer reads time
+first, it sets `batch_first=True` instead.
 """
 
 from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.axes._sizes import FILLED, size_arguments, size_read
-from tensorscope.rules.recurrent._layer import Recurrent, recurrent_of, time_axis_in_use
+from tensorscope.rules.axes._sizes import FILLED, add_arguments, in_reach, size_arguments, size_read
+from tensorscope.rules.recurrent._layer import Recurrent, is_time_first, recurrent_of, time_axis_in_use
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -32,7 +32,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     form = "(batch, hidden)" if rnn.is_cell else "(layers × directions, batch, hidden)"
     return Diagnosis(
         f"{rnn.layer.code} needs a hidden state of shape {shape_text(wanted)}, but {state.code} is {state.shape_text}",
-        f"The layer reads {rnn.input.code} {rnn.input.shape_text} as {rnn.layout}, and its state is {form}. {why}".strip(),
+        f"The layer reads {rnn.input.code} {rnn.input.shape_text} as {rnn.layout}, "
+        f"and its state is {form}. {why}".strip(),
         proposals,
         tensors=wrong,
         clashes={
@@ -62,21 +63,12 @@ def _mend(scene: Scene, rnn: Recurrent, wrong: list[Operand]) -> tuple[str, list
     if (
         shape[1] == given.shape[0] != wanted[1]
         and time_axis_in_use(scene, scene.site) != 0
-        and not _is_time_first(given)
+        and not is_time_first(given)
     ):
         flag = edits.set_argument(layer.constructor, None, "batch_first", "True")
         why = f"The state was made for a batch of {shape[1]}, but the layer was created without `batch_first=True`."
         return why, [Proposal(f"Create {layer.code} with `batch_first=True`", [flag])]
     return f"The state was made for a batch of {shape[1]}." if shape[1] != wanted[1] else "", resized
-
-
-def _is_time_first(given: Operand) -> bool:
-    """Whether the code has itself moved time to the front."""
-    for site in given.trail[:6]:
-        order = [argument.literal for at in range(2) if (argument := site.argument(at))]
-        if (site.called == "permute" and order[:1] != [0]) or (site.called == "transpose" and set(order) == {0, 1}):
-            return True
-    return False
 
 
 def _makers(rnn: Recurrent, part: Operand) -> list[Site]:
@@ -91,9 +83,9 @@ def _resized(scene: Scene, rnn: Recurrent, call: Site, shape: tuple[int, ...]) -
     sizes, wanted = size_arguments(call), rnn.state_shape
     if len(shape) == 2 and len(wanted) == 3 and shape[-1] == wanted[-1]:
         if shape[0] == wanted[1]:
-            return [edits.replace(sizes[0], f"{_stack_size(rnn, call)}, {sizes[0].text}")]
+            return [add_arguments(sizes[0], before=f"{_stack_size(rnn, call)}, ")]
         batch = _batch_size(scene, rnn, call)
-        return [edits.replace(sizes[0], f"{sizes[0].text}, {batch}")] if batch and shape[0] == wanted[0] else []
+        return [add_arguments(sizes[0], after=f", {batch}")] if batch and shape[0] == wanted[0] else []
     if len(shape) != len(wanted):
         return []
     if len(shape) == 3 and shape[:2] == wanted[1::-1] != wanted[:2]:
@@ -126,11 +118,9 @@ def _batch_size(scene: Scene, rnn: Recurrent, place: Site) -> str | None:
     """The batch size, read from a tensor that is in reach at `place` and that the layer's input comes from."""
     batch = rnn.input.shape[rnn.batch_axis]
     for site in rnn.input.trail:
-        if isinstance(site.node, ast.Name) and site.scope == place.scope:
-            bound = scene.origins.binding(site)
-            exists = bound and (bound.target.unit is not place.unit or bound.target.start < place.start)
+        if in_reach(scene, site, place):
             shape = scene.probe.evaluate(site).shape
-            if exists and batch in shape[:2]:
+            if batch in shape[:2]:
                 axis = rnn.batch_axis if shape[rnn.batch_axis : rnn.batch_axis + 1] == (batch,) else shape.index(batch)
                 return f"{site.text}.size({axis})"
     return None
