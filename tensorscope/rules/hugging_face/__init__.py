@@ -1,0 +1,1 @@
+"""Hugging Face tokenizers, models and `Trainer`."""

@@ -1,0 +1,1 @@
+"""Keras models: their inputs, layers, labels and losses."""

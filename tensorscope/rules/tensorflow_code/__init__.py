@@ -1,0 +1,1 @@
+"""TensorFlow's own tensors and functions."""

@@ -1,0 +1,74 @@
+import pytest
+
+PRELUDE = """
+import keras
+import numpy as np
+import tensorflow as tf
+tf.random.set_seed(0)
+a, b = tf.random.normal((3, 4)), tf.random.normal((5, 4))
+rows = [[1, 2, 3], [4], [5, 6]]
+"""
+PRECISION = "from tensorflow.python.keras.metrics import Precision\nprecision = Precision()\n"
+
+
+@pytest.fixture
+def run(notebook):
+    return lambda text: notebook.run(text, PRELUDE)
+
+
+FIXED = {
+    "ragged rows": ("out = tf.constant(rows)", "out.to_list() == rows"),
+    "ragged rows that are used": (
+        "ids = tf.convert_to_tensor(rows)\nout = tf.one_hot(ids, 7)",
+        "ids.numpy().tolist() == [[1, 2, 3], [4, 0, 0], [5, 6, 0]]",
+    ),
+    "ragged tensors": ("out = tf.stack([a[0], a[1, :2]])", "out.row_lengths().numpy().tolist() == [4, 2]"),
+    "ragged dataset": (
+        "data = tf.data.Dataset.from_tensor_slices((rows, [0, 1, 0]))",
+        "[row.numpy().tolist() for row, _ in data][1] == [4, 0, 0]",
+    ),
+    "matmul": ("out = tf.matmul(a, b)", "np.allclose(out, a.numpy() @ b.numpy().T)"),
+    "matmul operator": ("weights = tf.Variable(b)\nout = a @ weights", "np.allclose(out, a.numpy() @ b.numpy().T)"),
+    "integers times floats": ("out = tf.constant([1, 0, 2, 1]) * a", "np.allclose(out, a.numpy() * [1, 0, 2, 1])"),
+    "float64 against float32": (
+        "out = tf.matmul(tf.constant(np.ones((2, 3))), a)",
+        "np.allclose(out[0], a.numpy().sum(0))",
+    ),
+    "sum of booleans": ("out = tf.reduce_mean(a > 0)", "np.isclose(out, (a.numpy() > 0).mean())"),
+    "row sums": ("out = a / tf.reduce_sum(a, axis=1)", "np.allclose(tf.reduce_sum(out, 1), 1, atol=1e-4)"),
+    "concat axis": ("out = tf.concat([a, b], axis=1)", "out.shape == (8, 4)"),
+    "concat ranks": ("out = tf.concat([a, a[:, 0]], axis=1)", "np.allclose(out[:, 4], a[:, 0])"),
+    "reshape": ("out = tf.reshape(tf.zeros((5, 3, 4)), (5, 10))", "out.shape == (5, 12)"),
+    "axis out of range": ("out = tf.argmax(a[0], axis=1)", "out == a.numpy()[0].argmax()"),
+    "many values as a number": (
+        "losses = tf.square(a[0])\nout = float(losses)",
+        "np.isclose(out, losses.numpy().mean())",
+    ),
+    "many values as a condition": ("out = 0\nif tf.math.is_nan(a):\n    out = 1", "out == 0"),
+    "inside tf.function": (
+        "@tf.function\ndef scores(left, right):\n    total = 0.0\n    for scale in (1.0, 2.0):\n"
+        "        total += scale * tf.matmul(left, right)\n    return total\n# %%\nout = scores(a, b)",
+        "np.allclose(out, 3 * a.numpy() @ b.numpy().T, atol=1e-5)",
+    ),
+    "logits into a metric": (
+        PRECISION + "precision.update_state([1, 0, 0], tf.constant([2.0, 0.3, -1.0]))",
+        "precision.result() == 0.5",
+    ),
+    "no activation": (
+        PRECISION + "model = keras.Sequential([keras.layers.Dense(3)])\nmodel.compile(loss='binary_crossentropy')\n"
+        "# %%\nscores = model(a)\nprecision.update_state(np.eye(3), scores)",
+        "model.layers[0].activation is keras.activations.sigmoid",
+    ),
+    "logits on purpose": (
+        PRECISION + "model = keras.Sequential([keras.layers.Dense(3)])\n"
+        "model.compile(loss=keras.losses.CategoricalCrossentropy(from_logits=True))\n"
+        "# %%\nprecision.update_state(np.eye(3), model(a))",
+        "model.layers[0].activation is keras.activations.linear",
+    ),
+}
+
+
+@pytest.mark.parametrize(("source", "outcome"), FIXED.values(), ids=FIXED)
+def test_the_fix_gives_the_right_value(run, notebook, source, outcome):
+    run(source).apply()
+    notebook.holds(f"assert {outcome}")
