@@ -29,6 +29,7 @@ OPERATIONS = signatures(
     ("einsum", "einsum", "equation"),
     ("reshape", "view reshape", "input shape"),
     ("flatten", "flatten Flatten", "input start_dim end_dim"),
+    ("unflatten", "Unflatten", "input"),
     ("permute", "permute", "input dims"),
     ("transpose", "transpose swapaxes", "input dim0 dim1"),
     ("reduce", _REDUCTIONS, "input dim keepdim"),

@@ -13,6 +13,8 @@ from tensorscope.source.site import Site
 def around(scene: Scene, *kinds: type[ast.AST]) -> Iterator[Site]:
     """The blocks of these kinds that were running, innermost first, across calls."""
     for frame in reversed(scene.failure.frames):
+        if _function_name(frame.site) == "forward":  # its loops run over layers or steps, and not over batches
+            continue
         for site in frame.site.ancestors():
             if site == frame.site.scope:
                 break
@@ -32,7 +34,18 @@ def is_training(scene: Scene) -> bool:
     """Whether the failing batch was going to be learnt from."""
     if no_grad_block(scene):
         return False
-    return calls(scene, next(around(scene, ast.For, ast.While), scene.failure.frames[0].site.scope), "backward")
+    sites = [frame.site for frame in scene.failure.frames]
+    if any(_function_name(site) == "training_step" for site in sites):
+        return True
+    if loop := next(around(scene, ast.For, ast.While), None):
+        return calls(scene, loop, "backward")
+    return any(
+        call.called == "backward" and call.end >= site.end for site in sites for call in site.scope.find(ast.Call)
+    )
+
+
+def _function_name(site: Site) -> str:
+    return getattr(site.scope.node, "name", "")
 
 
 def no_grad_block(scene: Scene) -> Site | None:

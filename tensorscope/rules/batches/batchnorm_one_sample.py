@@ -31,6 +31,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     elif loader and (size := number(scene, loader.argument(1, "batch_size"))) and size > 1:
         cause += f"The loader from {loader.where} makes batches of {size}, and one sample is left for the last batch."
         proposals = [drop_last(loader)]
+    elif (size := _stride(scene)) > 1:
+        cause += f"The loop takes {size} samples at a time, and one is left for the last batch."
+        skip = f"if len({feed.entry.expr}) == 1:\n    continue"
+        proposals = [Proposal("Skip a last batch of one sample", [edits.insert_before(feed.model_call, skip)])]
     else:
         cause += "Training needs batches of at least 2, or a layer that ignores the batch, such as LayerNorm."
         proposals = []
@@ -41,6 +45,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         [feed.entry],
         confidence=75,
     )
+
+
+def _stride(scene: Scene) -> int:
+    """The step of a loop that cuts batches by hand: `for start in range(0, n, 32)`."""
+    loop = next(around(scene, ast.For), None)
+    looped = loop.at(loop.node.iter) if loop and isinstance(loop.node, ast.For) else None
+    return (number(scene, looped.argument(2)) or 0) if looped and looped.called == "range" else 0
 
 
 def _evaluation(feed: Feed) -> list[Proposal]:

@@ -32,11 +32,16 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     for step in steps(scene, [scene.site, *trails], RESHAPES):
         if found := _reshaped(scene, step):
             return found
-    for made in scene.call.operands:
+    for made in [*scene.call.operands, *_joined(scene)]:
         for step in steps(scene, made.trail, _MAKERS):
             if found := _made(scene, step, made):
                 return found
     return None
+
+
+def _joined(scene: Scene) -> list[Operand]:
+    parts = scene.call.operands[0].members if scene.call.kind == "concat" and scene.call.operands else []
+    return [part for part in parts if part.site]
 
 
 def _batch_sizes(scene: Scene) -> set[int]:
@@ -83,10 +88,10 @@ def _made(scene: Scene, step: Step, made: Operand) -> Diagnosis | None:
     named_first = sorted(arguments, key=lambda site: not _BATCH_NAME.search(site.text))
     size = next((site for site in named_first if _is_batch_size(scene, site)), None)
     fixed = number(scene, size)
-    holder = made.members[0] if made.members else made
+    holder = made.members[0] if made.members and scene.layer else made
     if size is None or not fixed or fixed not in holder.shape:
         return None
-    for other in scene.call.tensors:
+    for other in [*scene.call.tensors, *_joined(scene)]:
         axis = _batch_axis(scene, other, holder, fixed)
         if other is made or axis is None or other.shape[axis] == fixed:
             continue

@@ -9,8 +9,8 @@ from __future__ import annotations
 import ast
 
 from tensorscope.rules.batches._loops import loader_in
-from tensorscope.rules.linear._feed import in_dataset
-from tensorscope.rules.reshaping._steps import Step, steps
+from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.rules.reshaping._steps import Step, in_dataset, steps
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 
@@ -18,7 +18,7 @@ _ABOUT_AXES = ("size", "dimension", "shape", "0-d", "1d", "1-d", "iterable", "le
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    if not scene.says(*_ABOUT_AXES) or scene.call.library == "matplotlib":
+    if not scene.says(*_ABOUT_AXES) or scene.call.library == "matplotlib" or Misfit.of(scene):
         return None
     found = [(step, operand) for operand in scene.call.operands for step in _squeezes(scene, operand)]
     if not found:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from tensorscope.rules.batches._loops import loader_in
-from tensorscope.rules.linear._feed import Feed, conv_axes
-from tensorscope.rules.reshaping._steps import REORDERS
+from tensorscope.rules.linear._feed import Feed, conv_axes, output_size
+from tensorscope.rules.reshaping._steps import REORDERS, RESHAPES
 from tensorscope.scene import Operand, Scene
 
 COLOURS = (1, 3, 4)
@@ -60,6 +60,12 @@ class Convolution:
         shape, place = self.given.shape, int(self.is_batched)
         if self.follows_convolution and not self.feed.step(*REORDERS):
             return None
+        if self.axes == 1 and self.is_batched:
+            producer, layer = self.feed.producer, self.feed.scene.layer
+            if producer and output_size(producer) == shape[2] and not self.feed.step(*REORDERS, *RESHAPES, "unsqueeze"):
+                return 2
+            if shape[1] == 1 and layer and layer.setting("kernel_size") != (1,):  # one step is too short to slide over
+                return None
         later = [axis for axis in range(place + 1, len(shape)) if shape[axis] == self.expected]
         if not self.is_batched and (self.axes == 1 or loader_in(self.feed.trail) or later != [len(shape) - 1]):
             return None

@@ -8,8 +8,7 @@ there is one, or corrects a permutation that is already there. It never reshapes
 from __future__ import annotations
 
 from tensorscope.rules.convolution._channels import Convolution
-from tensorscope.rules.linear._feed import in_dataset
-from tensorscope.rules.reshaping._steps import REORDERS, RESHAPES, Step
+from tensorscope.rules.reshaping._steps import REORDERS, RESHAPES, Step, in_dataset
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.wording import counted

@@ -10,6 +10,7 @@ from __future__ import annotations
 from tensorscope.rules.convolution._channels import Convolution
 from tensorscope.rules.linear._feed import output_size
 from tensorscope.rules.linear._widths import created_with, proven_text, resizings, swapped
+from tensorscope.rules.reshaping._steps import REORDERS
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
@@ -38,20 +39,33 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     has_alpha = received == 4 and any(
         word in site.text.lower() for site in feed.trail for word in ("rgba", "alpha", "png")
     )
+    doubt = _doubt(conv, received)
+    proposals = [joined] if joined else [*converted, *resized] if has_alpha else [*resized, *converted]
     return Diagnosis(
         f"{feed.name} expects {counted(expected, 'channel')} but received {received}",
-        f"{feed.subject.code} has shape {given.shape_text}{origin}. {created}{proven_text(feed)}",
-        [joined] if joined else [*converted, *resized] if has_alpha else [*resized, *converted],
+        f"{feed.subject.code} has shape {given.shape_text}{origin}. {created}{proven_text(feed)}{doubt}",
+        [] if doubt else proposals,
         [feed.entry],
         {given: [axis]},
         confidence=60,
     )
 
 
+def _doubt(conv: Convolution, received: int) -> str:
+    """Another reading of the data, under which changing the channels would be wrong."""
+    if not conv.feed.is_data or conv.feed.proven or conv.feed.joined:
+        return ""
+    if conv.axes == 1 and received > conv.given.shape[-1] and not conv.feed.step(*REORDERS):
+        return f" If {received} is the number of steps, the last two axes have to be swapped as well."
+    if not conv.is_batched and conv.expected == 1:
+        return f" If these are {received} grey images and not one in colour, add a channel axis with `unsqueeze(1)`."
+    return ""
+
+
 def _origin(conv: Convolution, received: int) -> tuple[str, Proposal | None]:
     """Where the channels came from, and the fix if tensors were joined along another axis than theirs."""
-    producer, step = conv.feed.producer, conv.feed.step("cat", "concat", "concatenate")
-    widths = [part.shape[1] for part in step.before.members if part.ndim > 1] if step and conv.is_batched else []
+    producer, step = conv.feed.producer, conv.feed.joined
+    widths = conv.feed.joined_widths(1) if conv.is_batched else []
     if sum(widths) == received:
         return f": {' + '.join(map(str, widths))} = {received} channels were concatenated", None
     if step and sum(widths) == conv.expected:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from tensorscope.rules.linear._feed import Feed, conv_axes
 from tensorscope.scene import Diagnosis, Layer, Scene
-from tensorscope.wording import counted, listed
+from tensorscope.wording import listed
 
 _TOO_SMALL = ("kernel size can't be greater", "output size is too small", "invalid computed output size")
 
@@ -29,9 +29,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
             "The model needs larger inputs, less downsampling, or padding or a smaller kernel here."
         )
     else:
-        cause += (
-            f"It slides over the last {counted(axes, 'axis', 'axes')}: make the input larger or the kernel smaller."
-        )
+        cause += "Make the input larger, pad it, or use a smaller kernel."
     return Diagnosis(
         f"{feed.name} has a kernel{f' of {_by(kernel)}' if kernel else ''} but an input of only {_by(size)}",
         cause,

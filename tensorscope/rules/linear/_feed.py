@@ -7,14 +7,15 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tensorscope.rules.reshaping._steps import Step, steps, value_at
+from tensorscope.rules.reshaping._steps import FLATTENS, Step, in_dataset, steps, value_at
 from tensorscope.scene import Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
+from tensorscope.source.origins import returns
 from tensorscope.source.site import Site
 
 OUTPUT_SIZES = ("out_features", "out_channels", "hidden_size", "embedding_dim")
 _CONTAINERS = ("Sequential", "ModuleList")
-_LOSS_WORDS = ("loss", "crit", "entropy", "mse")
+_LOSS_WORDS = ("loss", "crit", "entropy", "mse", "bce", "cost")
 _READY_MADE = ("load_state_dict", "from_pretrained")
 
 Rewrite = Callable[[Operand, bool], edits.Edit]
@@ -52,7 +53,8 @@ class Feed:
 
     @functools.cached_property
     def trail(self) -> list[Site]:
-        return self.scene.call.tensors[0].trail if self.scene.call.tensors else []
+        tensors = self.scene.call.tensors
+        return (self.given if self.given.site or not tensors else tensors[0]).trail
 
     def step(self, *names: str) -> Step | None:
         """The nearest such call since the last layer with weights, if its input is known."""
@@ -73,6 +75,15 @@ class Feed:
     def producer(self) -> Layer | None:
         """The nearest layer that sets a width."""
         return next((layer for layer in self.layers if output_size(layer)), None)
+
+    @functools.cached_property
+    def joined(self) -> Step | None:
+        """The concatenation that made the input, if one did."""
+        return self.step("cat", "concat", "concatenate", "hstack")
+
+    def joined_widths(self, axis: int) -> list[int]:
+        parts = self.joined.before.members if self.joined else []
+        return [part.shape[axis] for part in parts] if all(part.ndim == self.given.ndim for part in parts) else []
 
     @functools.cached_property
     def model_call(self) -> Site:
@@ -109,17 +120,26 @@ class Feed:
         names = [name, self.scene.origins.source(name)] if name else []
         passed = [frame.site for frame in self.scene.failure.frames if frame.site != self.model_call]
         names += [site for call in passed for site in call.find(ast.Name) if self._is_model(site)]
-        return next((use for name in names for use in self._earlier_uses(name)), None)
+        uses = (use for name in names for use in self._earlier_uses(name))
+        # A layer that was put in afterwards, such as a new head, took no part in that use.
+        made = self.scene.layer.constructor if self.scene.layer else None
+        return next((use for use in uses if not (made and self._runs_before(use, made))), None)
+
+    def _runs_before(self, first: Site, second: Site) -> bool:
+        cells = self.scene.origins.notebook.cells
+        if not all(site.unit in cells and isinstance(site.scope.node, ast.Module) for site in (first, second)):
+            return False
+        return (cells.index(first.unit), first.start) < (cells.index(second.unit), second.start)
 
     def at_entry(self, title: str, rewrite: Rewrite) -> list[Proposal]:
         """Change the model's input: in the dataset that makes it, or else where it is passed in."""
+        here, targets = rewrite(self.entry, False), list(self._targets())
         proposals = []
-        if (sample := self.sample) and not self.proven:
+        if (sample := self.sample) and not self.proven and all(it.expr == self.entry.expr for it in targets):
             proposals.append(Proposal(f"{title} in the dataset", [rewrite(sample, True)]))
-        here = rewrite(self.entry, False)
-        # An autoencoder's input is also its target, which would otherwise broadcast against the output.
-        if targets := [rewrite(target, False) for target in self._as_target()]:
-            proposals.append(Proposal(f"{title}, as input and as target", [here, *targets]))
+        if targets:
+            changes = [here, *(rewrite(target, False) for target in targets)]
+            return [*proposals, Proposal(f"{title}, in the input and in the target", changes)]
         return [
             *proposals,
             Proposal(f"{title} before it enters {self.model.code if self.model else self.name}", [here]),
@@ -140,16 +160,19 @@ class Feed:
                 return sample if sample.is_tensor and sample.shape == self.entry.shape[1:] else None
         return None
 
-    def _as_target(self) -> Iterator[Operand]:
-        given = self.entry.site
-        if given is None or not isinstance(given.node, ast.Name):
+    def _targets(self) -> Iterator[Operand]:
+        """What the output is compared with, if it has the input's shape. Left as it is, it would broadcast."""
+        scene, call = self.scene, self.model_call
+        forward = call.callee and scene.origins.method(call.callee, "forward")
+        ends = [scene.origins.source(end) for end in returns(forward, call)] if forward else []
+        if any(end.called in (*FLATTENS, "squeeze") for end in ends):
             return
-        made = self.scene.origins.binding(given)
-        for use in given.scope.find(ast.Name):
-            called = (use.parent and use.parent.called) or ""
-            is_loss = any(word in called.lower() for word in _LOSS_WORDS)
-            if use != given and use.text == given.text and is_loss and self.scene.origins.binding(use) == made:
-                yield self.scene.probe.describe(self.entry.value, use.text, use)
+        for site in call.scope.find(ast.Call, ast.BinOp):
+            pair = _compared(site)
+            for output, other in (pair, pair[::-1]) if len(pair) == 2 else ():
+                target = scene.probe.evaluate(other) if scene.origins.source(output) == call else None
+                if target and target.is_float and target.shape == self.entry.shape:
+                    yield target
 
     def _is_model(self, site: Site) -> bool:
         return self.model is not None and self.scene.probe.look_up(site) is self.model.value
@@ -177,8 +200,15 @@ class Feed:
 
     def _layer_called(self, call: Site) -> Layer | None:
         callee = call.receiver if call.called == "forward" else call.callee
-        layer = Layer(callee.text, self.scene.probe.look_up(callee), self.scene.probe) if callee else None
-        return layer if layer and layer.is_kind("Module") else None
+        if callee is None:
+            return None
+        if call.caller and callee.text.startswith("self."):  # the running `self` may be another of the same class
+            owner = self._layer_called(call.caller)
+            held = (it for it in owner.children if it.expr == owner.expr + callee.text[4:]) if owner else ()
+            if member := next(iter(held), None):
+                return Layer(callee.text, member.value, member.probe)
+        layer = Layer(callee.text, self.scene.probe.look_up(callee), self.scene.probe)
+        return layer if layer.is_kind("Module") else None
 
     @functools.cached_property
     def _history(self) -> list[Site | Layer]:
@@ -188,7 +218,7 @@ class Feed:
         running += [frame.variables["self"] for frame in frames if "self" in frame.variables]
         history: list[Site | Layer] = []
         for site in self.trail:
-            if site.parent and any(site.parent == frame.site for frame in frames):
+            if site.parent and any(site.parent == frame.site and site.caller == frame.site.caller for frame in frames):
                 container = self._container(site.parent)
                 history += _ran_before(container, running)[::-1] if container else []
             layer = self._layer_called(site)
@@ -203,8 +233,12 @@ class Feed:
         return self._layer_called(call)
 
 
-def in_dataset(site: Site) -> bool:
-    return getattr(site.scope.node, "name", "") == "__getitem__"
+def _compared(site: Site) -> list[Site]:
+    """The two sides of a loss or a difference."""
+    if isinstance(site.node, ast.BinOp):
+        return [site.at(site.node.left), site.at(site.node.right)] if isinstance(site.node.op, ast.Sub) else []
+    is_loss = any(word in (site.called or "").lower() for word in _LOSS_WORDS)
+    return [side for at in range(2) if is_loss and (side := site.argument(at))]
 
 
 def _ran_before(container: Layer, running: list[object]) -> list[Layer]:

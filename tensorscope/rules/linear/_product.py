@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tensorscope.scene import Operand, Scene
+import ast
+
+from tensorscope.scene import Operand, Proposal, Scene
 
 Shape = tuple[int, ...]
 
@@ -27,3 +29,27 @@ def batches_fit(left: Shape, right: Shape) -> bool:
 
 def fits(left: Shape, right: Shape) -> bool:
     return left[-1] == right[inner_axis(right)] and batches_fit(left, right)
+
+
+def as_matrices(scene: Scene, left: Operand, right: Operand) -> tuple[str, list[Proposal]] | None:
+    """Turn an operand that holds one vector for each sample into rows or columns."""
+    a, b = left.shape, right.shape
+    if len(a) == 3 and b == (a[0], a[2]):
+        vector, axis, form = right, -1, "column"
+    elif len(b) == 3 and a == b[:2]:
+        vector, axis, form = left, 1, "row"
+    elif len(a) == 1 and len(b) == 2 and b[0] == 1:
+        column = Proposal(f"Make {left.code} a column", [left.rewrite("add_axis", axis=1)])
+        return f"As a column, {left.code} would be {a[0]} samples of one feature.", [column]
+    else:
+        return None
+    added = vector.rewrite("add_axis", axis=axis)
+    parent = scene.site.parent
+    squeezed = parent is not None and isinstance(parent.node, ast.Attribute) and parent.node.attr == "squeeze"
+    title = f"Make each vector of {vector.code} a {form}"
+    proposals = [Proposal(title, [added])]
+    if not squeezed:
+        proposals.insert(
+            0, Proposal(f"{title} for the product", [added, left.rewrite("drop_axis", scene.site, axis=axis)])
+        )
+    return f"{vector.code} holds one vector for each sample, and each has to become a {form}.", proposals

@@ -6,16 +6,18 @@ import ast
 import re
 from collections.abc import Sequence
 
-from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, leaves, output_size
+from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, conv_axes, leaves, output_size
 from tensorscope.rules.reshaping._steps import RESHAPES, factors, number
 from tensorscope.scene import Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import binding_of
+from tensorscope.source.effects import effects_of
 from tensorscope.source.site import Site
 from tensorscope.wording import counted
 
 _INPUT_SIZES = ("in_features", "in_channels", "num_features", "num_channels", "normalized_shape", "input_size")
-_ABOUT_THE_DATA = re.compile(r"(^|[_.])(in|nc|obs|state|img|image)($|_)|input|feat|chan|flat", re.I)
+_INPUT_NAME = re.compile(r"(^|[_.])(c|n|d)?in($|_|[A-Z]|ch|pl)|inp|flat|combined|total|concat")
+_DATA_NAME = re.compile(r"(^|[_.])(nc|obs|state|in)($|_)|input|feat|chan", re.I)
 _LONGEST_CHAIN = 6
 
 
@@ -47,20 +49,38 @@ def resizings(feed: Feed, layer: Layer, old: int, new: int, noun: str, parts: Se
     `parts` are the sizes that were flattened into `new`.
     """
     written, producer = width_argument(layer), feed.producer
-    if written is None or feed.proven:
+    if written is None:
         return []
     given = output_argument(producer) if producer else None
-    place = _chosen_at(feed, written, new)
-    text = _spelling(feed, place, given, new, parts)
-    proposals = [Proposal(f"Create {layer.code} for {counted(new, noun)}", [edits.replace(place, text)])]
-    if place != written and _other_uses(feed.scene, written):
-        proposals.append(Proposal(f"Create only {layer.code} for {new}", [edits.replace(written, str(new))]))
-    if producer and given and output_size(producer) == new and not parts:
-        text = written.text if _same_scope(written, given) and _is_setting(written) else str(old)
-        other = Proposal(f"Make {producer.code} give {counted(old, noun)}", [edits.replace(given, text)])
-        # A bare number among named sizes is the one that was left behind.
-        proposals.insert(0 if given.literal and _is_setting(written) else len(proposals), other)
-    return proposals
+    if given and given == output_argument(layer) and (passed_on := _passed_on(feed.scene, written, given)):
+        return [passed_on]
+    proposals = []
+    if not feed.proven:
+        place = _chosen_at(feed, written, new)
+        text = _spelling(feed, place, given, new, parts, -1 if layer.is_kind("Linear", "LayerNorm") else 1)
+        proposals.append(Proposal(f"Create {layer.code} for {counted(new, noun)}", [edits.replace(place, text)]))
+        if place != written and _other_uses(feed.scene, written):
+            proposals.append(Proposal(f"Create only {layer.code} for {new}", [edits.replace(written, str(new))]))
+    if not producer or not given or output_size(producer) != new or parts:
+        return proposals
+    if feed.proven and feed.model and any(leaf.value is producer.value for leaf in leaves(feed.model)):
+        return proposals
+    is_named = _is_setting(written) and _same_scope(written, given) and not _feeds_earlier_layer(feed, written)
+    change = edits.replace(given, written.text if is_named else str(old))
+    other = Proposal(f"Make {producer.code} give {counted(old, noun.removeprefix('input '))}", [change])
+    # A bare number among named sizes is the one that was left behind.
+    return [other, *proposals] if given.literal and is_named else [*proposals, other]
+
+
+def _passed_on(scene: Scene, written: Site, output: Site) -> Proposal | None:
+    """For layers that are made in a loop which never updates the width of the input."""
+    loop = written.enclosing(ast.For)
+    if loop is None or not isinstance(loop.node, ast.For) or not isinstance(written.node, ast.Name):
+        return None
+    if written.text in effects_of([loop.node]).binds or number(scene, written) is None:
+        return None
+    update = edits.insert_after(loop.at(loop.node.body[-1]), f"{written.text} = {output.text}")
+    return Proposal(f"Update {written.code} after each layer", [update], reason="The loop gives every layer that size.")
 
 
 def swapped(feed: Feed, layer: Layer, old: int, new: int) -> Proposal | None:
@@ -68,7 +88,8 @@ def swapped(feed: Feed, layer: Layer, old: int, new: int) -> Proposal | None:
     written, output = width_argument(layer), output_argument(layer)
     if not written or not output or output_size(layer) != new or feed.proven:
         return None
-    if next_width(feed, layer) not in (None, old):
+    following = _next_width(feed, layer)
+    if following != old and (following or (feed.is_data and conv_axes(layer))):
         return None
     return Proposal(
         f"Swap the two sizes of {layer.code}",
@@ -77,7 +98,7 @@ def swapped(feed: Feed, layer: Layer, old: int, new: int) -> Proposal | None:
     )
 
 
-def next_width(feed: Feed, layer: Layer) -> int | None:
+def _next_width(feed: Feed, layer: Layer) -> int | None:
     """The width that the next layer in the model's definition takes, if that is one of the same sort."""
     ordered = leaves(feed.model) if feed.model else []
     position = next((at for at, leaf in enumerate(ordered) if leaf.value is layer.value), len(ordered))
@@ -91,11 +112,24 @@ def _chosen_at(feed: Feed, site: Site, new: int) -> Site:
         bound = feed.scene.origins.binding(site)
         if bound is None or bound.value is None or bound.picks or bound.kind not in ("assign", "parameter"):
             break
-        describes_data = feed.is_data and _ABOUT_THE_DATA.search(site.text) and not _unused_size(feed.scene, site, new)
-        if not describes_data and not all(map(_is_input_width, _other_uses(feed.scene, site))):
+        uses = _other_uses(feed.scene, site)
+        makes_the_data = any(
+            made.contains(use) for use in uses for made in feed.entry.trail if made.called != "DataLoader"
+        )
+        if feed.is_data and _DATA_NAME.search(site.text) and not (makes_the_data or feed.joined):
+            is_shared_width = not _unused_size(feed.scene, site, new)
+        else:
+            is_shared_width = all(_is_input_width(use) for use in uses) and not _feeds_earlier_layer(feed, site)
+        if not is_shared_width or (feed.joined and not _INPUT_NAME.search(site.text)):
             break
         site = bound.value
     return site
+
+
+def _feeds_earlier_layer(feed: Feed, name: Site) -> bool:
+    """Whether a name is also the input width of a layer that this input has already passed."""
+    widths = (width_argument(layer) for layer in feed.layers if output_size(layer))
+    return any(width and width.text == name.text and _same_scope(width, name) for width in widths)
 
 
 def _other_uses(scene: Scene, name: Site) -> list[Site]:
@@ -114,24 +148,34 @@ def _other_uses(scene: Scene, name: Site) -> list[Site]:
 def _is_input_width(use: Site) -> bool:
     call, parent = use.enclosing(ast.Call), use.parent
     if call is None:
-        return parent is not None and isinstance(parent.node, ast.Assign | ast.Compare)
+        owner = use.enclosing(ast.ClassDef)
+        if parent and owner and isinstance(parent.node, ast.Assign) and isinstance(use.node, ast.Name):
+            stored = parent.at(parent.node.targets[0])
+            reads = [site for site in owner.find(ast.Attribute) if site.text == stored.text and site != stored]
+            return isinstance(stored.node, ast.Attribute) and all(map(_is_input_width, reads))
+        return parent is not None and isinstance(parent.node, ast.Compare)
     first = call.argument(0) == use and (call.called or "").startswith(("Conv", "Linear"))
     return first or call.called in (*RESHAPES, "print") or any(call.argument(None, key) == use for key in _INPUT_SIZES)
 
 
+def _parameters_holding(scene: Scene, site: Site, wanted: int) -> list[str]:
+    """The parameters of the function around `site` that have this value."""
+    parameters = site.scope.node.args.args if isinstance(site.scope.node, ast.FunctionDef) else []
+    bindings = ((it.arg, binding_of(scene.origins.notebook, it.arg, site)) for it in parameters if it.arg != "self")
+    return [name for name, bound in bindings if bound and number(scene, bound.value) == wanted]
+
+
+def _size_named(scene: Scene, site: Site, wanted: int) -> str | None:
+    names = _parameters_holding(scene, site, wanted)
+    return names[0] if len(names) == 1 else None
+
+
 def _unused_size(scene: Scene, site: Site, wanted: int) -> str | None:
-    """A parameter of the function around `site` that holds the wanted size and is never read."""
-    if not isinstance(site.scope.node, ast.FunctionDef):
-        return None
     read = {name.text for name in site.scope.find(ast.Name)}
-    for parameter in site.scope.node.args.args:
-        bound = None if parameter.arg in read else binding_of(scene.origins.notebook, parameter.arg, site)
-        if bound and number(scene, bound.value) == wanted:
-            return parameter.arg
-    return None
+    return next((name for name in _parameters_holding(scene, site, wanted) if name not in read), None)
 
 
-def _spelling(feed: Feed, place: Site, given: Site | None, new: int, parts: Sequence[int]) -> str:
+def _spelling(feed: Feed, place: Site, given: Site | None, new: int, parts: Sequence[int], axis: int) -> str:
     """The new width in the code's own terms, so that it stays right when the other sizes change."""
     scene, producer = feed.scene, feed.producer
     if given and producer and _same_scope(place, given) and (width := output_size(producer)):
@@ -139,6 +183,10 @@ def _spelling(feed: Feed, place: Site, given: Site | None, new: int, parts: Sequ
             return given.text
         if width * 2 == new and producer.setting("bidirectional"):
             return f"2 * {_factor(given)}"
+    if sum(widths := feed.joined_widths(axis)) == new:
+        terms = [_size_named(scene, place, width) for width in widths]
+        if all(terms):
+            return f"{len(terms)} * {terms[0]}" if len(set(terms)) == 1 else " + ".join(filter(None, terms))
     written = factors(place)
     if len(written) == len(parts) > 1:
         pairs = zip(written, parts, strict=True)

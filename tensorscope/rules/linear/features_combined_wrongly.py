@@ -14,13 +14,14 @@ from tensorscope.rules.reshaping._steps import value_at
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import TORCH
+from tensorscope.source.site import Site
 
 _Found = tuple[str, Proposal, list[Operand]]
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     misfit = Misfit.of(scene)
-    found = misfit and (_joined(misfit) or _reduced(misfit) or _picked(misfit))
+    found = misfit and (_joined(misfit) or _reduced(misfit) or _picked(misfit) or _whole_state(misfit))
     if not misfit or not found:
         return None
     cause, proposal, tensors = found
@@ -78,7 +79,21 @@ def _picked(misfit: Misfit) -> _Found | None:
             f"{feed.producer.code} is bidirectional, so its final state {whole.shape_text} has one row for each "
             f"direction. {pick.code} takes only the backward one."
         )
-        state = edits.atom(whole.site)
-        joined = edits.replace(pick, f"{TORCH}.cat([{state}[-2], {state}[-1]], dim=1)")
-        return cause, Proposal("Join the final states of both directions", [joined]), [whole]
+        return cause, _both_directions(pick, whole.site), [whole]
     return None
+
+
+def _whole_state(misfit: Misfit) -> _Found | None:
+    given, producer = misfit.given, misfit.feed.producer
+    bound = misfit.feed.scene.origins.binding(given.site) if given.site else None
+    if not (given.site and bound and bound.picks[:1] == (1,) and producer and producer.setting("bidirectional")):
+        return None
+    if given.ndim != 3 or misfit.expected != 2 * misfit.received:
+        return None
+    cause = f"{producer.code} is bidirectional, and {given.code} {given.shape_text} keeps the directions on axis 0."
+    return cause, _both_directions(given.site, given.site), []
+
+
+def _both_directions(place: Site, state: Site) -> Proposal:
+    joined = f"{TORCH}.cat([{edits.atom(state)}[-2], {edits.atom(state)}[-1]], dim=1)"
+    return Proposal("Join the final states of both directions", [edits.replace(place, joined)])

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 
-from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis, squeeze_drops_batch
+from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis
 from tensorscope.rules.linear import feature_axis, features_combined_wrongly, missing_flatten
 from tensorscope.rules.linear._feed import output_size
 from tensorscope.rules.linear._misfit import Misfit
@@ -28,7 +28,6 @@ _DEEPER_CAUSES = (
     reshape_changes_batch,
     missing_batch_axis,
     fixed_batch_size,
-    squeeze_drops_batch,
 )
 
 
@@ -46,7 +45,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     swap = swapped(feed, layer, misfit.expected, misfit.received)
     proposals = [swap] if swap else resizings(feed, layer, misfit.expected, misfit.received, "input feature", parts)
     tensors = [*([maps] if maps else []), feed.entry]
-    return Diagnosis(misfit.headline, cause[0].upper() + cause[1:], proposals, tensors, {given: [given.ndim - 1]})
+    return Diagnosis(misfit.headline, cause, proposals, tensors, {given: [given.ndim - 1]})
 
 
 def _before_flattening(misfit: Misfit) -> Operand | None:
@@ -62,8 +61,7 @@ def _before_flattening(misfit: Misfit) -> Operand | None:
 def _origin(misfit: Misfit, parts: tuple[int, ...]) -> str:
     producer, received = misfit.feed.producer, misfit.received
     width = output_size(producer) if producer else None
-    joined = misfit.feed.step("cat", "concat", "concatenate", "hstack")
-    widths = [part.shape[-1] for part in joined.before.members if part.ndim] if joined else []
+    widths = misfit.feed.joined_widths(-1)
     if parts:
         return f": each sample was flattened to {product_text(parts)} features"
     if sum(widths) == received:

@@ -5,7 +5,7 @@ If the sizes fit, the fix calls `matmul`, which takes any number of axes.
 
 from __future__ import annotations
 
-from tensorscope.rules.linear._product import fits, operands
+from tensorscope.rules.linear._product import as_matrices, fits, operands
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 
@@ -24,12 +24,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     (left, right), (ranks, takes) = pair, _TAKES[name]
     if (left.ndim, right.ndim) == ranks or not fits(left.shape, right.shape):
         return None
-    # A batch of vectors with as many rows as columns also passes for one shared matrix.
-    is_ambiguous = name == "bmm" and {left.ndim, right.ndim} == {2, 3} and left.shape[0] == right.shape[0]
+    hint = "`matmul` takes any number of dimensions, and repeats the product over the leading ones."
+    proposals = [Proposal("Use `matmul`", [edits.rename_call(scene.site, "matmul")])]
+    if name == "bmm":
+        hint, proposals = as_matrices(scene, left, right) or (hint, proposals)
     return Diagnosis(
         f"`{name}` takes {takes}, but got shapes {left.shape_text} and {right.shape_text}",
-        f"The inner sizes of {left.code} and {right.code} agree, so only their numbers of axes are in the way. "
-        "`matmul` takes any number of dimensions, and repeats the product over the leading ones.",
-        [] if is_ambiguous else [Proposal("Use `matmul`", [edits.rename_call(scene.site, "matmul")])],
+        f"The inner sizes of {left.code} and {right.code} agree, so only their numbers of axes are in the way. {hint}",
+        proposals,
         confidence=60,
     )

@@ -11,7 +11,7 @@ from __future__ import annotations
 import ast
 import re
 
-from tensorscope.rules.linear._product import Shape, batches_fit, fits, flipped, inner_axis, operands
+from tensorscope.rules.linear._product import Shape, as_matrices, batches_fit, fits, flipped, inner_axis, operands
 from tensorscope.rules.reshaping._steps import REORDERS, Step, value_at
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -38,7 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     hint, proposals = (
         _undone(scene, left, right, a, b)
-        or _vectors(scene, left, right)
+        or as_matrices(scene, left, right)
         or _rearranged(scene, left, right, a, b)
         or _resized(scene, left, right)
         or ("No transposition makes them agree, so one of the two was made with the wrong size.", [])
@@ -89,7 +89,7 @@ def _transposing(scene: Scene, operand: Operand) -> Proposal:
 def _undone(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> _Found | None:
     """A batch of matrices on which `.T` or `transpose` moved the batch axis too."""
     for operand in (right, left):
-        found = _reordering(scene, operand.site) if operand.ndim > 2 else None
+        found = _reordering(scene, scene.origins.source(operand.site)) if operand.site and operand.ndim > 2 else None
         original = value_at(scene, found[1]) if found else None
         if not found or not original or original.ndim != operand.ndim or flipped(original.shape) == operand.shape:
             continue
@@ -103,29 +103,6 @@ def _undone(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> 
     return None
 
 
-def _vectors(scene: Scene, left: Operand, right: Operand) -> _Found | None:
-    a, b = left.shape, right.shape
-    if len(a) == 3 and b == (a[0], a[2]):
-        vector, axis, form = right, -1, "column"
-    elif len(b) == 3 and a == b[:2]:
-        vector, axis, form = left, 1, "row"
-    elif len(a) == 1 and len(b) == 2 and b[0] == 1:
-        column = Proposal(f"Make {left.code} a column", [left.rewrite("add_axis", axis=1)])
-        return f"As a column, {left.code} would be {a[0]} samples of one feature.", [column]
-    else:
-        return None
-    added = vector.rewrite("add_axis", axis=axis)
-    parent = scene.site.parent
-    squeezed = parent is not None and isinstance(parent.node, ast.Attribute) and parent.node.attr == "squeeze"
-    title = f"Make each vector of {vector.code} a {form}"
-    proposals = [Proposal(title, [added])]
-    if not squeezed:
-        proposals.insert(
-            0, Proposal(f"{title} for the product", [added, left.rewrite("drop_axis", scene.site, axis=axis)])
-        )
-    return f"{vector.code} holds one vector for each sample, and each has to become a {form}.", proposals
-
-
 def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> _Found | None:
     if a[-1] == b[inner_axis(b)]:
         return _batch_first(left, right)
@@ -136,12 +113,17 @@ def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape)
             either = f"Transposing the right one gives {a[-2]} × {a[-2]} and the left one {a[-1]} × {a[-1]}"
             return f"{either}; the code does not say which is meant.", []
     proposals = [_flag_or_transposing(scene, it, it is left) for it in options]
-    hint = f"They agree once {options[0].code} is transposed." if options else "They agree in the other order."
-    if len(a) <= 2 and len(b) <= 2 and fits(b, a) and left.site and right.site and (len(b) == 2 or not options):
+    side = "left" if options and options[0] is left else "right"
+    hint = f"They agree once the {side} one is transposed."
+    around = [site for site in (left.site, scene.site.parent) if site]
+    in_a_chain = any(isinstance(getattr(site.node, "op", None), ast.MatMult) for site in around)
+    is_plain = not (in_a_chain or _reordering(scene, left.site) or _reordering(scene, right.site))
+    if fits(b, a) and left.site and right.site and (not options or (is_plain and len(a) == len(b))):
         changes = [edits.replace(left.site, right.site.text), edits.replace(right.site, left.site.text)]
         if left.site == scene.site.receiver:
             changes[0] = edits.replace(left.site, edits.atom(right.site))
-        proposals.append(Proposal("Multiply in the other order", changes))
+        proposals.insert(0, Proposal("Multiply in the other order", changes))
+        hint = "They agree in the other order" + (f", or once the {side} one is transposed." if options else ".")
     return (hint, proposals) if proposals else None
 
 

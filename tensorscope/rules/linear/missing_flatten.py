@@ -41,13 +41,26 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         averaged = edits.wrap(given.site, f"{IT}.mean(dim={tuple(range(2, given.ndim))})")
         edit = averaged if given.site else _put_before(misfit.layer, pool)
         proposals = [Proposal(f"Average each channel before {feed.name}", [edit])]
-    elif given.ndim > 3 and (feed.is_data or conv_axes(feed.producer)) and not feed.step("permute"):
+    elif _holds_maps(feed, expected):
         cause += f"Flattened, each sample has {product_text(given.shape[1:])} features, so the layer's size is off too."
         proposals = _flattenings(feed, misfit.layer)
     else:
         return None
     headline = f"{feed.name} received {'feature maps' if feed.producer else 'samples'} that were not flattened"
     return Diagnosis(headline, cause, proposals, [feed.entry], {given: [given.ndim - 1]}, confidence=70)
+
+
+def _holds_maps(feed: Feed, expected: int) -> bool:
+    """Whether the input is images or feature maps, and not sequences with their features last."""
+    shape = feed.given.shape
+    if feed.step("permute", "transpose") or (len(shape) == 3 and shape[1] == expected):
+        return False
+    if axes := conv_axes(feed.producer):
+        return len(shape) == axes + 2
+    is_grey = (
+        len(shape) == 3 and shape[1] == shape[2] <= math.isqrt(expected) * 4 and math.isqrt(expected) ** 2 == expected
+    )
+    return feed.is_data and (len(shape) > 3 or (is_grey and expected > 4 * shape[2]))
 
 
 def _is_one_sample(feed: Feed) -> bool:

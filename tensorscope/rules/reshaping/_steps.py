@@ -17,8 +17,14 @@ FLATTENS = (*RESHAPES, "flatten", "ravel")
 REORDERS = ("permute", "transpose", "swapaxes", "movedim", "moveaxis", "t")
 
 
+def in_dataset(site: Site) -> bool:
+    return getattr(site.scope.node, "name", "") == "__getitem__"
+
+
 def value_at(scene: Scene, site: Site) -> Operand:
     """An expression as it was when it ran. A name may have been bound again since, as in `x = x.view(...)`."""
+    if in_dataset(site):  # it runs when a loader asks, and not when the dataset is made
+        site = Site(site.unit, site.node)
     running = any(frame.site.statement.contains(site) for frame in scene.failure.frames)
     return scene.probe.evaluate(site) if running else scene.probe.replayed(site)
 
@@ -84,6 +90,8 @@ class Step:
             if isinstance(self.subject.node, ast.Name):
                 batch = size_text(self.subject.text, 0, self.before.framework)
                 return [edits.replace(rows, batch), edits.replace(columns, "-1")]
+            if not self.before.spell("flatten_samples"):
+                return [edits.replace(rows, "-1"), edits.replace(columns, str(math.prod(self.before.shape[1:])))]
         return [self.replaced("flatten_samples")]
 
 

@@ -11,6 +11,7 @@ import math
 
 from tensorscope.rules.linear._feed import Feed, conv_axes
 from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.rules.reshaping._folding import refoldings
 from tensorscope.rules.reshaping._steps import FLATTENS, RESHAPES, Step, product_text, steps
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -34,12 +35,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 
 
 def _recounts(step: Step, result: Operand, other: Operand) -> bool:
-    if len(step.sizes) != 2 or step.sizes[0].literal != -1 or step.before.ndim < 3:
+    if len(step.sizes) < 2 or step.sizes[0].literal not in (1, -1) or step.before.ndim < 2:
         return False
     before, after = step.before.shape, step.after.shape
+    flattens = len(after) == 2 and (len(before) > 2 or step.sizes[0].literal == 1)
     # Merging batch and time, as in `logits.view(-1, vocabulary)`, is meant; there the other side is what is missing.
-    merges_leading_axes = after[-1:] == before[-1:]
-    return before[0] == other.shape[0] and after[:1] == result.shape[:1] and not merges_leading_axes
+    is_suspect = (flattens or (len(before) == 2 and len(after) == 4)) and after[-1:] != before[-1:]
+    return is_suspect and before[0] == other.shape[0] and after[:1] == result.shape[:1]
 
 
 def _before_linear(misfit: Misfit) -> Diagnosis | None:
@@ -75,11 +77,14 @@ def _flatten_layer(feed: Feed, effect: str) -> Diagnosis | None:
 def _diagnosis(step: Step, effect: str) -> Diagnosis:
     before, after = step.before, step.after
     rows = after.shape[0] if after.ndim > 1 else 1
+    proposals = [Proposal("Keep one row for each sample", step.one_row_per_sample())]
+    if before.ndim == 2 and after.ndim == 4:
+        _, proposals = refoldings(Feed(step.scene, before), before.shape[1], after.shape[1:], step.sizes[1:])
     return Diagnosis(
         f"{step.call.code} turns a batch of {counted(before.shape[0], 'sample')} into {counted(rows, 'row')}",
-        f"In {step.call.where}, shape {before.shape_text} is flattened to {after.shape_text}, "
+        f"In {step.call.where}, shape {before.shape_text} is reshaped to {after.shape_text}, "
         f"although each sample has {product_text(before.shape[1:])} values. {effect}",
-        [Proposal("Keep one row for each sample", step.one_row_per_sample())],
+        proposals,
         [before, after],
         confidence=75,
     )

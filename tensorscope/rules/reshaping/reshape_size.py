@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis
 from tensorscope.rules.linear._feed import Feed, conv_axes
 from tensorscope.rules.linear._widths import proven_text
+from tensorscope.rules.reshaping._folding import refoldings
 from tensorscope.rules.reshaping._steps import Step, factors, product_text
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -86,12 +87,10 @@ def _one_size(feed: Feed, step: Step, asked: tuple[int, ...]) -> _Found | None:
     full = (given.shape[0], *asked[1:]) if asked[0] == -1 and given.ndim > 1 else asked
     if -1 in full:
         return None
-    made_to_size = feed.producer is not None and feed.producer.is_kind("Linear") and len(asked) == 4
-    if len(full) > 2 and full[-1] == full[-2] and given.ndim <= 2 and not made_to_size:
-        side = math.isqrt(given.size // math.prod(full[:-2]))
-        if math.prod(full[:-2]) * side * side == given.size:
-            sides = [edits.replace(site, str(side)) for site in step.sizes[-2:]]
-            return f"Square images of {side} × {side} would fit.", [Proposal(f"Reshape to {side} × {side}", sides)]
+    if len(full) > 2 and given.ndim == 2 and full[0] == given.shape[0]:
+        hint, proposals = refoldings(feed, given.shape[1], full[1:], step.sizes[1:])
+        if proposals:
+            return hint, proposals
     options = []
     for at in range(len(full)):
         size, rest = divmod(given.size * full[at], math.prod(full))
@@ -99,13 +98,19 @@ def _one_size(feed: Feed, step: Step, asked: tuple[int, ...]) -> _Found | None:
             options.append((at, size))
     # A size that already matches the tensor's own axis is not the wrong one.
     matched = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], zip(given.shape, full, strict=False))))
-    options = [(at, size) for at, size in options if at >= matched]
+    options = [(at, size) for at, size in options if at >= matched and _is_natural(given.shape, full, at, size)]
     if len(options) != 1 or (given.ndim == 1 and options[0][0]):
         return None
     at, size = options[0]
     text = str(size) if -1 in asked else "-1"
     proposal = Proposal(f"Make the size of axis {at} fit", [edits.replace(step.sizes[at], text)])
     return f"It would fit with {size} in the place of {asked[at]}.", [proposal]
+
+
+def _is_natural(old: Sequence[int], new: Sequence[int], at: int, size: int) -> bool:
+    """Whether a corrected size is one of the tensor's own, splits an axis, or merges the last ones."""
+    sizes = [other for other in new if other != 1]
+    return size in old or len(sizes) > len(old) or (at == len(new) - 1 and tuple(new[:at]) == tuple(old[:at]))
 
 
 def _keeps_axes(old: Sequence[int], new: Sequence[int]) -> bool:
