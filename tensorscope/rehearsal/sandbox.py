@@ -13,6 +13,7 @@ import functools
 import inspect
 import sys
 import types
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
@@ -146,6 +147,9 @@ class Sandbox:
             return property(self.admit(value.fget), self.admit(value.fset))
         if kind is functools.partial:
             return functools.partial(self.admit(value.func), *self.admit(value.args), **self.admit(value.keywords))
+        if kind is weakref.ref:  # recurrent layers watch their own weights through these
+            target = self.admit(value())
+            return UNKNOWN if target is None or is_opaque(target) else weakref.ref(target)
         if kind is slice:
             return slice(*self.admit((value.start, value.stop, value.step)))
         if (copy := self._adapted(value)) is not MISSING:

@@ -35,8 +35,9 @@ def binding_of(notebook: Notebook, name: str, use: Site) -> Binding | None:
         if isinstance(around.node, COMPREHENSIONS):
             for loop in around.node.generators:
                 if not use.at(loop.iter).contains(use):
-                    for item in _unpacked("loop", use.at(loop.target), use.at(loop.iter), name):
-                        return item
+                    for item in _unpacked("loop", use.at(loop.target), use.at(loop.iter)):
+                        if _name(item) == name:
+                            return item
     place = use
     while isinstance(place.scope.node, FUNCTIONS):
         if local := _last(place.scope, name, place) or _parameter(place.scope, name):
@@ -63,13 +64,26 @@ def _global(notebook: Notebook, name: str, use: Site) -> Binding | None:
 
 
 def _last(scope: Site, name: str, before: Site | None = None) -> Binding | None:
-    latest = None
+    index = scope.unit.cached((scope.node, "bindings"), lambda: _index(Site(scope.unit, scope.node)))
+    for found in reversed(index.get(name, ())):
+        done = (found.value or found.target).end if found.kind != "define" else found.target.start
+        if before is None or (done <= before.start and not _other_branch(found.target, before)):
+            value = scope.at(found.value.node) if found.value else None
+            return Binding(found.kind, scope.at(found.target.node), value, found.picks)
+    return None
+
+
+def _index(scope: Site) -> dict[str, list[Binding]]:
+    index: dict[str, list[Binding]] = {}
     for node in own_nodes(scope.node):
-        for found in _bindings(scope.at(node), name):
-            done = (found.value or found.target).end if found.kind != "define" else found.target.start
-            if before is None or (done <= before.start and not _other_branch(found.target, before)):
-                latest = found
-    return latest
+        for found in _bindings(scope.at(node)):
+            index.setdefault(_name(found), []).append(found)
+    return index
+
+
+def _name(binding: Binding) -> str:
+    node = binding.target.node
+    return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else ast.unparse(node)
 
 
 def _other_branch(target: Site, use: Site) -> bool:
@@ -81,43 +95,37 @@ def _other_branch(target: Site, use: Site) -> bool:
     return False
 
 
-def _bindings(site: Site, name: str) -> Iterator[Binding]:
+def _bindings(site: Site) -> Iterator[Binding]:
     match site.node:
         case ast.Assign(targets=targets, value=value):
             for target in targets:
-                yield from _unpacked("assign", site.at(target), site.at(value), name)
+                yield from _unpacked("assign", site.at(target), site.at(value))
         case ast.AnnAssign(target=target, value=ast.expr() as value) | ast.NamedExpr(target=target, value=value):
-            yield from _unpacked("assign", site.at(target), site.at(value), name)
-        case ast.AugAssign(target=target) if _names(target, name):
+            yield from _unpacked("assign", site.at(target), site.at(value))
+        case ast.AugAssign(target=target):
             yield Binding("update", site.at(target), site)
         case ast.For(target=target, iter=value):
-            yield from _unpacked("loop", site.at(target), site.at(value), name)
+            yield from _unpacked("loop", site.at(target), site.at(value))
         case ast.withitem(optional_vars=ast.expr() as target, context_expr=value):
-            yield from _unpacked("assign", site.at(target), site.at(value), name)
-        case ast.FunctionDef(name=defined) | ast.ClassDef(name=defined) if defined == name:
+            yield from _unpacked("assign", site.at(target), site.at(value))
+        case ast.FunctionDef() | ast.ClassDef():
             yield Binding("define", site, None)
 
 
-def _names(target: ast.AST, name: str) -> bool:
-    if isinstance(target, ast.Name):
-        return target.id == name
-    return isinstance(target, ast.Attribute | ast.Subscript) and not name.isidentifier() and ast.unparse(target) == name
-
-
 def _unpacked(
-    kind: Literal["assign", "loop"], target: Site, value: Site, name: str, picks: tuple[int, ...] = ()
+    kind: Literal["assign", "loop"], target: Site, value: Site, picks: tuple[int, ...] = ()
 ) -> Iterator[Binding]:
-    if _names(target.node, name):
+    if not isinstance(target.node, ast.Tuple | ast.List):
         yield Binding(kind, target, value, picks)
-    elif isinstance(target.node, ast.Tuple | ast.List):
-        members = target.node.elts
-        given = value.node.elts if isinstance(value.node, ast.Tuple | ast.List) else []
-        paired = kind == "assign" and not picks and len(given) == len(members)
-        for position, member in enumerate(members):
-            if paired:
-                yield from _unpacked(kind, target.at(member), value.at(given[position]), name)
-            else:
-                yield from _unpacked(kind, target.at(member), value, name, (*picks, position))
+        return
+    members = target.node.elts
+    given = value.node.elts if isinstance(value.node, ast.Tuple | ast.List) else []
+    paired = kind == "assign" and not picks and len(given) == len(members)
+    for position, member in enumerate(members):
+        if paired:
+            yield from _unpacked(kind, target.at(member), value.at(given[position]))
+        else:
+            yield from _unpacked(kind, target.at(member), value, (*picks, position))
 
 
 def _parameter(function: Site, name: str) -> Binding | None:

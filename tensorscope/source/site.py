@@ -53,7 +53,10 @@ class Site:
             site = site.parent
 
     def enclosing(self, *kinds: type[ast.AST]) -> Site | None:
-        return next((site for site in self.ancestors() if isinstance(site.node, kinds)), None)
+        node: ast.AST | None = self.node
+        while node is not None and not isinstance(node, kinds):
+            node = self.unit.parents.get(node)
+        return self.at(node) if node else None
 
     @property
     def statement(self) -> Site:
@@ -69,7 +72,12 @@ class Site:
 
     def find(self, *kinds: type[ast.AST]) -> list[Site]:
         """The nodes of these kinds within this one, itself included, in source order."""
-        return sorted((self.at(node) for node in ast.walk(self.node) if isinstance(node, kinds)), key=lambda s: s.start)
+
+        def search() -> list[ast.AST]:
+            found = (node for node in ast.walk(self.node) if isinstance(node, kinds))
+            return sorted(found, key=lambda node: self.at(node).start)
+
+        return [self.at(node) for node in self.unit.cached((self.node, kinds), search)]
 
     @property
     def start(self) -> tuple[int, int]:

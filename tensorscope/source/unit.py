@@ -7,10 +7,14 @@ import bisect
 import itertools
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar, cast
 
 from tensorscope import limits
+
+T = TypeVar("T")
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _PROMPT = re.compile(r"\s*(?:>>> ?|\.\.\.:? ?|In \[\d+\]: )?\s*(?:%time\s+)?")
@@ -53,6 +57,7 @@ class Unit:
     path: str | None = None
     parent: Unit | None = None
     patches: tuple[Patch, ...] = ()
+    _facts: dict[Hashable, object] = field(default_factory=dict, repr=False)
 
     @cached_property
     def parsed(self) -> ast.Module | None:
@@ -75,6 +80,12 @@ class Unit:
     @cached_property
     def nodes(self) -> list[ast.expr | ast.stmt]:
         return [node for node in self.parents if isinstance(node, ast.expr | ast.stmt)]
+
+    def cached(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """For facts about the tree, which many rules ask for and which hold as long as the unit does."""
+        if key not in self._facts:
+            self._facts[key] = work_out()
+        return cast(T, self._facts[key])
 
     @property
     def original(self) -> Unit:

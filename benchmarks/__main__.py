@@ -1,0 +1,8 @@
+"""Runs each timing benchmark in a process of its own."""
+
+import subprocess
+import sys
+
+for name in ("costs", "summary", "tracing"):
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -1,0 +1,98 @@
+"""What having tensorscope loaded costs, beside plain IPython and the peers. Each figure is from fresh kernels."""
+
+from __future__ import annotations
+
+import importlib.util
+import statistics
+import time
+
+from tests.support.kernel import Kernel
+
+REPEATS = 5
+FOR_USERS = {"TENSORSCOPE_RAISE": "", "OMP_NUM_THREADS": "1"}
+
+MODEL = """import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(1, 6, 5)
+        self.head = nn.Linear(6 * 14 * 14, 10)
+
+    def forward(self, x):
+        return self.head(nn.functional.max_pool2d(self.conv(x).relu(), 2).flatten(1))
+"""
+DATA = "net, images = Net(), torch.rand(32, 1, 28, 28)\nframes, keep = torch.rand(8, 208, 161), torch.ones(8, 208)"
+FAILING = {"broadcasting, fixed in the cell": "keep * frames", "a layer's size, fixed two cells earlier": "net(images)"}
+
+
+def started(load: bool) -> Kernel:
+    return Kernel(load=load, env=FOR_USERS)
+
+
+def timed_inside(kernel: Kernel, statement: str) -> float:
+    cell = f"import time\nstart = time.perf_counter()\n{statement}\nprint(time.perf_counter() - start)"
+    return float(kernel.ok(cell).printed.split()[-1])
+
+
+def round_trip(kernel: Kernel, cell: str) -> float:
+    start = time.perf_counter()
+    reply = kernel.run(cell, "timed")
+    seconds = time.perf_counter() - start
+    assert reply.status == "error"
+    assert not kernel.load or reply.report["findings"][0]["fixes"][0]["checked"] == "values"
+    return seconds
+
+
+def loading() -> None:
+    statements = {"tensorscope": "%load_ext tensorscope", "treescope": "import treescope", "tsensor": "import tsensor"}
+    for name, statement in statements.items():
+        if importlib.util.find_spec(name):
+            samples = []
+            for _ in range(REPEATS):
+                with started(load=False) as kernel:
+                    samples.append(timed_inside(kernel, statement))
+            print(f"{statement}: {statistics.median(samples) * 1000:.0f} ms")
+
+
+def succeeding_cell() -> None:
+    hooks = """
+from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
+result = ExecutionResult(info := ExecutionInfo("y = x + 1", True, False, True, "a"))
+ours, running = get_ipython()._tensorscope, get_ipython()._tensorscope._running.pop()
+for _ in range(10_000):
+    ours._before_cell(info)
+    get_ipython().input_transformers_cleanup[-1](["y = x + 1"])
+    ours._after_cell(result)
+ours._running.append(running)"""
+    with started(load=True) as kernel:
+        print(f"a cell that succeeds: {timed_inside(kernel, hooks) / 10:.3f} ms in tensorscope's hooks")
+
+
+def failing_cell(name: str, cell: str) -> None:
+    with started(load=False) as plain, started(load=True) as loaded:
+        for kernel in (plain, loaded):
+            kernel.ok("get_ipython()._tensorscope_in_lab = True\n" + MODEL)
+            kernel.ok(DATA)
+        pairs = [(round_trip(plain, cell), round_trip(loaded, cell)) for _ in range(REPEATS * 4)]
+        theirs, ours = (statistics.median(times) for times in zip(*pairs[1:], strict=True))
+        first = pairs[0][1] - pairs[0][0]
+        print(
+            f"{name}: {ours / theirs:.2f}x ({ours * 1000:.0f} ms against {theirs * 1000:.0f}); the first adds {first:.2f} s"
+        )
+        if importlib.util.find_spec("tsensor"):
+            plain.ok("import tsensor")
+            peer = statistics.median(round_trip(plain, f"with tsensor.clarify():\n    {cell}") for _ in range(REPEATS))
+            print(f"    tensor-sensor, with no fix: {peer / theirs:.1f}x")
+
+
+def main() -> None:
+    loading()
+    succeeding_cell()
+    for name, cell in FAILING.items():
+        failing_cell(name, cell)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The distribution, built and installed outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.packaging
+
+ROOT = Path(__file__).parents[1]
+FAILING_CELL = "import numpy as np; keep = np.ones((2, 6)); keep * np.ones((2, 6, 4))"
+
+
+def run(*command, **options):
+    return subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
+
+
+def succeeds(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """The working tree as a repository of its own, with nothing built."""
+    folder = tmp_path_factory.mktemp("clone")
+    for name in succeeds("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+        succeeds("git", *arguments, cwd=folder)
+    return folder
+
+
+def test_a_git_url_gives_a_wheel_that_works_in_a_fresh_environment(clone, tmp_path):
+    venv.create(tmp_path / "env", with_pip=True)
+    scripts = tmp_path / "env" / "bin"
+    succeeds(scripts / "pip", "wheel", "--no-deps", f"git+{clone.as_uri()}", cwd=tmp_path)
+    (wheel,) = tmp_path.glob("jupyter_tensorscope-*.whl")
+    assert "tensorscope/shell/static/widget.js" in zipfile.ZipFile(wheel).namelist()
+
+    succeeds(scripts / "pip", "install", "--no-compile", wheel)
+    assert "torch" not in succeeds(scripts / "pip", "freeze")
+    extension = tmp_path / "env/share/jupyter/labextensions/jupyter-tensorscope"
+    assert (extension / json.loads((extension / "package.json").read_text())["jupyterlab"]["_build"]["load"]).is_file()
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path / "ipython")}
+    shown = run(scripts / "ipython", "--ext=tensorscope", "-c", FAILING_CELL, cwd=tmp_path, env=environment).stdout
+    assert "lines up with the wrong axis" in shown and "keep[:, :, None]" in shown
+
+
+def test_building_without_node_gives_one_clear_line(clone, tmp_path):
+    done = run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd=clone, env={"PATH": str(tmp_path)})
+    assert done.returncode != 0
+    assert done.stderr == "Building tensorscope needs Node.js 20.19 or newer: install it, or install a built wheel.\n"
