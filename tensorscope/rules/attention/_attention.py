@@ -73,5 +73,5 @@ def attention_of(scene: Scene) -> Attention | None:
         if layer.is_kind(*_LAYERS, *_STACKS):
             tensors = {role: operand for role, operand in call.arguments.items() if operand.is_tensor}
             core = next((part for part in within(layer) if part.is_kind("MultiheadAttention")), None)
-            return core and Attention(scene, layer, core, tensors)
+            return Attention(scene, layer, core, tensors) if core else None
     return None

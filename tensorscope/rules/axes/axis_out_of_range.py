@@ -19,7 +19,7 @@ from tensorscope.source.site import Site
 
 _REDUCTIONS = ("sum", "mean", "prod", "max", "min", "amax", "amin", "argmax", "argmin", "std", "var", "median")
 _OVER_CLASSES = ("softmax", "log_softmax", "logsoftmax", "argmax", "max", "topk", "argsort", "sort", "logsumexp")
-_ADDS_AXIS = ("unsqueeze", "expand_dims")
+_ADDS_AXIS = ("unsqueeze", "expand_dims", "stack")
 _AXIS_PARAMETERS = ("dim", "dim0", "dim1", "start_dim", "axis")
 
 
@@ -58,7 +58,7 @@ def _request(scene: Scene) -> _Request | None:
     if operation.kind == "index":
         shape, index = operation.arguments["input"], operation.arguments["index"]
         owner = shape.site and shape_owner(shape.site)
-        tensor, candidates = owner and scene.probe.evaluate(owner), [(index.plain, index.site)]
+        tensor, candidates = scene.probe.evaluate(owner) if owner else None, [(index.plain, index.site)]
     elif layer:
         made = layer.constructor
         tensor, candidates = (
@@ -66,11 +66,12 @@ def _request(scene: Scene) -> _Request | None:
             [(layer.setting("dim"), made and made.argument(0, "dim"))],
         )
     else:
-        tensor = next(iter(operation.tensors), None)
+        stacked = operation.arguments.get("tensors")
+        tensor = next(iter(stacked.members if stacked else operation.tensors), None)
         unnamed = {"flatten": "1", "topk": "2", "softmax": "1", "expand_dims": "1"}.get(operation.name, "")
         given = (operation.arguments.get(name) for name in (*_AXIS_PARAMETERS, unnamed))
         candidates = [(operand.plain, operand.site) for operand in given if operand]
-    if tensor is None or not tensor.is_tensor or operation.kind in ("concat", "stack"):
+    if tensor is None or not tensor.is_tensor or operation.kind == "concat":
         return None
     rank = tensor.ndim + (operation.name in _ADDS_AXIS)
     for value, written in candidates:
@@ -113,7 +114,7 @@ def _add_batch(scene: Scene) -> list[Proposal]:
     calls = (frame.site for frame in scene.failure.frames)
     call = next((site for site in calls if (layer := live_layer(scene, site)) and layer.children), None)
     written = call and call.argument(0)
-    sample = written and scene.probe.evaluate(written)
+    sample = scene.probe.evaluate(written) if written else None
     if sample is None or sample.ndim != 1:
         return []
     return [Proposal(f"Give {sample.code} a batch axis", [sample.rewrite("add_axis", axis=0)])]

@@ -1,7 +1,8 @@
 """A boolean mask does not have the shape of the axes that it selects from.
 
-A mask for the columns is moved to their axis, and an extra axis of size 1 is dropped. A mask that was made for
-another number of rows, as after filtering one of two arrays, is explained.
+A mask for the columns is moved to their axis, an extra axis of size 1 is dropped, and a mask for a flattened tensor
+is flattened too. A mask that was made for another number of rows, as after filtering one of two arrays,
+is explained.
 """
 
 from __future__ import annotations
@@ -43,6 +44,10 @@ def _mend(scene: Scene, tensor: Operand, part: Part, mask: Operand, alone: bool)
         if shape[:axis] + shape[axis + 1 :] == tensor.shape[part.axis : part.end - 1]:
             drop = Proposal(f"Drop the extra axis of {mask.code}", [mask.rewrite("drop_axis", axis=axis)])
             return f"Its axis {axis} has size 1 and is one too many.", [drop]
+    is_flattened = any(site.called in ("view", "reshape", "flatten", "ravel") for site in tensor.trail[:3])
+    if is_flattened and mask.ndim > 1 and tensor.shape[part.axis : part.axis + 1] == (mask.size,):
+        flat = Proposal(f"Flatten {mask.code} too", [mask.rewrite("flatten")])
+        return f"{tensor.code} was flattened, and the mask was not.", [flat]
     starts = [at for at in range(1, tensor.ndim) if tensor.shape[at : at + mask.ndim] == shape] if alone else []
     if len(starts) == 1:
         moved = edits.replace(part.site, f"{':, ' * starts[0]}{part.site.text}")

@@ -23,7 +23,7 @@ _CHANNELS = ("c", "ch", "channels", "n_channels", "num_channels")
 def diagnose(scene: Scene) -> Diagnosis | None:
     shape = scene.operation.arguments.get("input")
     owner = shape_owner(shape.site) if scene.operation.kind == "unpack" and shape and shape.site else None
-    tensor = owner and scene.probe.evaluate(owner)
+    tensor = scene.probe.evaluate(owner) if owner else None
     if not (shape and tensor and tensor.is_tensor and isinstance(scene.site.node, ast.Tuple | ast.List)):
         return None
     names = [scene.site.at(node).text.lower() for node in scene.site.node.elts]

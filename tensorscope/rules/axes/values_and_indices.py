@@ -9,12 +9,14 @@ from __future__ import annotations
 import ast
 
 from tensorscope.introspect import module_name
+from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 
 _PAIRED = ("max", "min", "median", "mode", "sort", "topk", "kthvalue", "cummax", "cummin")
-_POSITION_WORDS = ("pred", "idx", "index", "indices", "label", "class", "action", "token", "guess", "arg")
-_VALUE_WORDS = ("val", "prob", "conf", "score", "pool", "q", "max", "min", "peak")
+_POSITION_WORDS = ("pred", "idx", "ind", "label", "class", "action", "token", "guess", "arg")
+_VALUE_WORDS = ("val", "prob", "conf", "score", "pool", "max", "min", "peak")
+_ARITHMETIC = ("+", "-", "*", "/", "+=", "-=", "**")
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -22,7 +24,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     operands = _candidates(scene)
     pair = next((operand for operand in operands if _is_pair(operand)), None)
-    made = pair and next((site for site in pair.trail if site.called in _PAIRED), None)
+    made = next((site for site in pair.trail if site.called in _PAIRED), None) if pair else None
     if pair is None or made is None:
         return None
     field = _field(scene, pair, [operand for operand in operands if operand.is_tensor])
@@ -54,14 +56,15 @@ def _candidates(scene: Scene) -> list[Operand]:
 
 
 def _field(scene: Scene, pair: Operand, others: list[Operand]) -> str | None:
+    if scene.operation.name in _ARITHMETIC:
+        return "values"
     if pair is scene.operation.arguments.get("index") or (others and all(other.is_integer for other in others)):
         return "indices"
     if others or scene.layer:
-        return "values"
+        return "indices" if scene.operation.kind == "embedding" else "values"
     statement = scene.site.statement.node
     target = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
-    name = (pair.expr if pair.expr.isidentifier() else target).lower()
-    for field, words in (("indices", _POSITION_WORDS), ("values", _VALUE_WORDS)):
-        if any(word in name for word in words):
-            return field
-    return "values" if scene.operation.kind == "elementwise" else None
+    named = words(pair.expr if pair.expr.isidentifier() else target)
+    meanings = {"indices": _POSITION_WORDS, "values": _VALUE_WORDS}
+    fields = [field for field, stems in meanings.items() if any(word.startswith(stems) for word in named)]
+    return fields[0] if len(fields) == 1 else None

@@ -39,7 +39,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     pool = pool_of(scene, ids) if stats.max >= rows else None
     if pool is None:
         return None
-    if any(site.called == "arange" for site in ids.trail[:6]):
+    counts_up = pool.values[0] == 0 and len(pool.values) == pool.values[-1] + 1 and len(pool.values) in ids.shape
+    if counts_up and any(site.called == "arange" for site in ids.trail[:6]):
         return _positions(scene, ids, name, rows, pool.values[-1] + 1)
     why, proposals = _swap_inputs(scene, ids) or (_widen(scene, layer, pool, rows) if layer else ("", []))
     return Diagnosis(

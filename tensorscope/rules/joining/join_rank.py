@@ -2,6 +2,7 @@
 
 Single numbers, and vectors that are joined along axis 1, are stacked instead. A member that lacks an axis gets one,
 a vector per sample is repeated over the steps or pixels that it is joined to, and spare axes of size 1 are dropped.
+An empty array that collects rows is started with their width.
 """
 
 from __future__ import annotations
@@ -53,8 +54,22 @@ def _lacks_axis(join: Join, rank: int) -> Diagnosis:
 def _proposals(join: Join, low: int, high: int) -> list[Proposal]:
     small = [member for member in join.everyone if member.ndim == low]
     large = [member for member in join.everyone if member.ndim == high]
-    ideas = [_drop_axes(join, small[0], large), _add_axis(join, small, large[0]), _repeat(join, small, large[0])]
+    drop, add = _drop_axes(join, small[0], large), _add_axis(join, small, large[0])
+    # A leading 1 is a layer axis and trailing ones are left by pooling; any other is more likely meant.
+    spare = large[0].shape[2:] == (1, 1) or (
+        large[0].shape[0] == 1 and large[0].shape[1:2] == small[0].shape[:1] != (1,)
+    )
+    ideas = [_start_empty(join, small[0], large[0]), *((drop, add) if spare else (add, drop))]
+    ideas.append(_repeat(join, small, large[0]))
     return [idea for idea in ideas if idea]
+
+
+def _start_empty(join: Join, small: Operand, large: Operand) -> Proposal | None:
+    made = join.scene.origins.source(small.site) if small.site else None
+    if made is None or small.shape != (0,) or small.framework != "numpy" or made.called != "array":
+        return None
+    shape = tuple(0 if axis == join.dim % large.ndim else size for axis, size in enumerate(large.shape))
+    return Proposal(f"Start {small.code} with shape {shape}", [edits.replace(made, f"{edits.NUMPY}.empty({shape})")])
 
 
 def _agree(first: tuple[int, ...], second: tuple[int, ...], dim: int) -> bool:
@@ -69,7 +84,7 @@ def _drop_axes(join: Join, small: Operand, large: list[Operand]) -> Proposal | N
         changes = [edits.wrap(member.site, f"{IT}.flatten(1)") for member in large]
         return Proposal(f"Flatten {large[0].code} to one vector per sample", changes)
     for axis in (axis for axis, size in enumerate(shape) if size == 1 and small.ndim):
-        if axis != join.dim % len(shape) and _agree(shape[:axis] + shape[axis + 1 :], small.shape, join.dim):
+        if _agree(shape[:axis] + shape[axis + 1 :], small.shape, join.dim):
             changes = [member.rewrite("drop_axis", axis=axis) for member in large]
             return Proposal(f"Drop the extra axis of {large[0].code}", changes)
     return None
@@ -81,6 +96,9 @@ def _add_axis(join: Join, small: list[Operand], large: Operand) -> Proposal | No
         if _agree((*shape[:axis], 1, *shape[axis:]), large.shape, join.dim):
             changes = [member.rewrite("add_axis", axis=axis) for member in small]
             return Proposal(f"Give {small[0].code} the axis that it lacks", changes)
+    if not shape and _agree((1,) * large.ndim, large.shape, join.dim):
+        changes = [member.rewrite("index", index=["None"] * large.ndim) for member in small]
+        return Proposal(f"Give {small[0].code} the axes that it lacks", changes)
     if len(shape) == 1 and large.ndim == 2 and join.dim == 0 and shape[0] == large.shape[0]:
         changes = [*(member.rewrite("add_axis", axis=1) for member in small), join.along(1)]
         return Proposal(f"Add {small[0].code} as a column", changes)

@@ -47,8 +47,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 
 
 def _pad(small: Operand, large: Operand) -> list[Proposal]:
-    if not all(member.site and member.site.called is None for member in (small, large)):
+    if large.site is None or large.site.called:
         return []
+    if small.site and small.site.called:  # padding would have to compute it a second time, to read its size
+        stretch = edits.wrap(small.site, f"{edits.F}.interpolate({edits.IT}, size={large.expr}.shape[2:])")
+        return [Proposal(f"Resize {small.code} to the size of {large.code}", [stretch])]
     gaps = (f"0, {large.expr}.size({axis}) - {small.expr}.size({axis})" for axis in reversed(range(2, small.ndim)))
     edit = edits.wrap(small.site, f"{edits.F}.pad({edits.IT}, ({', '.join(gaps)}))")
     return [Proposal(f"Pad {small.code} to the size of {large.code}", [edit])]

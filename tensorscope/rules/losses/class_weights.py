@@ -20,7 +20,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if scene.error_name == "TypeError":
         return _not_a_tensor(scene)
     loss = loss_of(scene, "class_loss")
-    weights = loss and _weights(loss)
+    weights = _weights(loss) if loss else None
     if loss is None or weights is None or not weights.is_tensor or not loss.fits:
         return None
     if weights.shape != (loss.classes,):
@@ -48,7 +48,7 @@ def _weights(loss: Loss) -> Operand | None:
 def _not_a_tensor(scene: Scene) -> Diagnosis | None:
     for name, position in (("weight", 0 if scene.says("buffer") else None), ("pos_weight", None)):
         site = scene.site.argument(position, name)
-        weights = site and scene.probe.evaluate(site)
+        weights = scene.probe.evaluate(site) if site else None
         if weights and weights.known and weights.framework != "torch" and scene.says(f"'{name}'"):
             convert = edits.wrap(site, f"{TORCH}.tensor({IT}, dtype={TORCH}.float32)")
             return Diagnosis(

@@ -29,12 +29,12 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     outside = [label for label in labels if not 0 <= label < loss.classes]
     if pool is None or not outside:
         return None
-    valid = f"0 to {loss.classes - 1}" if loss.classes > 1 else "only 0"
+    valid = f"the valid labels are 0 to {loss.classes - 1}" if loss.classes > 1 else "the only valid label is 0"
     why, proposals = _mend(loss, pool, labels, outside)
     return Diagnosis(
         f"{loss.target.code} holds the label {outside[-1]}, but the model scores "
         f"{counted(loss.classes, 'class', 'classes')}",
-        f"{loss.scores.code} has shape {loss.scores.shape_text}, so the valid labels are {valid}. "
+        f"{loss.scores.code} has shape {loss.scores.shape_text}, so {valid}. "
         f"Those in {pool.operand.code} run from {labels[0]} to {labels[-1]}. {why}",
         proposals,
         tensors=[pool.operand],

@@ -109,8 +109,8 @@ def _same_shape(loss: Loss) -> Diagnosis:
             proposals.insert(0, Proposal(f"{verb} {scores.code} where it is made", [edit], reason=reason))
     return Diagnosis(
         f"{more.code} has an axis of size 1 that {fewer.code} lacks",
-        f"{loss.shapes} They hold the same number of values, but {loss.code} needs both in exactly one shape, "
-        "and a column is not the same as a flat vector.",
+        f"{loss.shapes} They hold the same number of values, but {loss.code} needs both in exactly one shape"
+        f"{', and a column is not the same as a flat vector' * (more.ndim == 2)}.",
         proposals,
         clashes={more: [] if axis is None else [axis]},
     )

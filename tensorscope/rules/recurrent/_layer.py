@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from dataclasses import dataclass
 
-from tensorscope.rules.axes._sizes import index_parts
+from tensorscope.rules.axes._makers import live_layer
+from tensorscope.rules.axes._sizes import FILLED, index_parts
 from tensorscope.scene import Layer, Operand, Scene
 from tensorscope.source.site import Site
 
@@ -52,6 +54,12 @@ def recurrent_of(scene: Scene) -> Recurrent | None:
         return None
     state = scene.operation.arguments.get("hx")
     return Recurrent(scene.layer, given, state if state and state.known and state.value is not None else None)
+
+
+def state_makers(scene: Scene, state: Operand) -> list[Site]:
+    """The calls such as `zeros` that made a state. There are none if a layer computed it."""
+    steps = itertools.takewhile(lambda site: live_layer(scene, site) is None, state.trail)
+    return [site for site in steps if site.called in FILLED]
 
 
 def is_time_first(given: Operand) -> bool:

@@ -35,8 +35,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     same_width = target.ndim == 2 and loss.kind != "class_loss" and target.shape[1] == scores.shape[-1]
     per_sequence = (target.ndim == 1 or same_width) and without_ones(scores.shape) != without_ones(target.shape)
     found = next(layer_calls(scene, scores, *SEQUENCE_LAYERS), None) if per_sequence else None
-    use = found and _use_of(scene, scores.trail, *found)
-    mended = use and _mend(use, scores.shape, target.shape)
+    use = _use_of(scene, scores.trail, *found) if found else None
+    mended = _mend(use, scores.shape, target.shape) if use else None
     if mended is None:
         return None
     return Diagnosis(

@@ -9,8 +9,7 @@ from __future__ import annotations
 import ast
 
 from tensorscope.rules.axes._makers import live_layer
-from tensorscope.rules.axes._sizes import FILLED
-from tensorscope.rules.recurrent._layer import recurrent_of
+from tensorscope.rules.recurrent._layer import recurrent_of, state_makers
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, TORCH
@@ -44,7 +43,7 @@ def _make_pair(scene: Scene, state: Operand) -> list[Proposal]:
     if cell := scene.site.argument(2):
         brackets = [edits.replace(state.site, f"({state.expr}, {cell.text})"), edits.drop_argument(scene.site, 2)]
         return [Proposal("Pass the two states as one tuple", brackets)]
-    made = next((site for site in state.trail if site.called in FILLED), None)
+    made = next(iter(state_makers(scene, state)), None)
     while made and made.parent and made.parent.parent and made.parent.parent.receiver == made:
         made = made.parent.parent  # `.to(device)` belongs to each part
     title = "Pass a cell state of zeros as well"

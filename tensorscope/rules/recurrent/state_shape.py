@@ -9,8 +9,16 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.axes._sizes import FILLED, add_arguments, in_reach, size_arguments, size_read
-from tensorscope.rules.recurrent._layer import Recurrent, is_time_first, recurrent_of, time_axis_in_use
+from tensorscope.rules.axes._makers import layer_calls
+from tensorscope.rules.axes._sizes import add_arguments, in_reach, size_arguments, size_read
+from tensorscope.rules.recurrent._layer import (
+    SEQUENCE_LAYERS,
+    Recurrent,
+    is_time_first,
+    recurrent_of,
+    state_makers,
+    time_axis_in_use,
+)
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -49,7 +57,7 @@ def _mend(scene: Scene, rnn: Recurrent, wrong: list[Operand]) -> tuple[str, list
         missing = "batch" if axis == rnn.batch_axis else "time"
         add = Proposal(f"Give {given.code} a {missing} axis", [given.rewrite("add_axis", axis=axis)])
         return "With only two axes, the input counts as one sequence without a batch.", [] if axis is None else [add]
-    makers = [_makers(rnn, part) for part in wrong]
+    makers = [_makers(scene, rnn, part) for part in wrong]
     calls = list(dict.fromkeys(call for found in makers for call in found))
     changes = [edit for call in calls for edit in _resized(scene, rnn, call, shape)]
     resized = [Proposal(f"Create the state with shape {shape_text(wanted)}", changes)] if changes else []
@@ -59,7 +67,11 @@ def _mend(scene: Scene, rnn: Recurrent, wrong: list[Operand]) -> tuple[str, list
         if shape[:2] == wanted[1::-1]:
             return "`batch_first` applies to the input and output only, never to the state.", resized
         layers = counted(layer.setting("num_layers"), "layer")
-        return f"It has {layers}{' and is bidirectional' * (rnn.directions > 1)}.", resized
+        why = f"It has {layers}{' and is bidirectional' * (rnn.directions > 1)}."
+        encoder = next(layer_calls(scene, rnn.state, *SEQUENCE_LAYERS), None) if rnn.state and not calls else None
+        return why + (
+            f" The state comes from {encoder[1].code}, which is stacked otherwise." if encoder else ""
+        ), resized
     if (
         shape[1] == given.shape[0] != wanted[1]
         and time_axis_in_use(scene, scene.site) != 0
@@ -71,11 +83,11 @@ def _mend(scene: Scene, rnn: Recurrent, wrong: list[Operand]) -> tuple[str, list
     return f"The state was made for a batch of {shape[1]}." if shape[1] != wanted[1] else "", resized
 
 
-def _makers(rnn: Recurrent, part: Operand) -> list[Site]:
-    """The `zeros` calls behind one part of the state. A state that is carried over may have several."""
+def _makers(scene: Scene, rnn: Recurrent, part: Operand) -> list[Site]:
+    """The `zeros` calls behind one part of the state. If the pair is not written out, those of both parts."""
     assert rnn.state
-    trail = part.trail or rnn.state.trail
-    found = [site for site in trail if site.called in FILLED and len(size_arguments(site)) == part.ndim]
+    made = state_makers(scene, part if part.site else rnn.state)
+    found = [site for site in made if len(size_arguments(site)) == part.ndim]
     return found[:1] if part.trail else found[:2]
 
 
