@@ -19,6 +19,7 @@ from tensorscope.shell.settings import Tensorscope
 
 if TYPE_CHECKING:
     from tensorscope.analysis import Analysis
+    from tensorscope.shell.tracing import CellTracer
 
 _ATTRIBUTE = "_tensorscope"
 
@@ -28,7 +29,12 @@ class _Running:
     info: ExecutionInfo
     started: float
     earlier_error: BaseException | None
-    traced: bool
+    tracer: CellTracer | None = None
+
+    def disarm(self) -> None:
+        if self.tracer:
+            with contained("disarming the tracer"):
+                self.tracer.disarm()
 
 
 class Extension:
@@ -47,6 +53,8 @@ class Extension:
         register_magics(self)
 
     def detach(self) -> None:
+        for running in self._running:
+            running.disarm()
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
         self.shell.input_transformers_cleanup.remove(drop_trace_line)
@@ -55,8 +63,15 @@ class Extension:
         self.publisher.close()
 
     def _before_cell(self, info: ExecutionInfo) -> None:
-        traced = trace_options(info.raw_cell or "") is not None
-        self._running.append(_Running(info, time.perf_counter(), _last_error(), traced))
+        running = _Running(info, time.perf_counter(), _last_error())
+        self._running.append(running)
+        options = trace_options(info.raw_cell or "")
+        if options is not None and len(self._running) == 1:
+            with contained("arming the tracer"):
+                from tensorscope.shell.tracing import CellTracer
+
+                running.tracer = CellTracer(self.shell, info.raw_cell or "", options)
+                running.tracer.arm()
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
         # This hook also fires without the first one: for the cell that loads us, and for an empty cell.
@@ -65,6 +80,7 @@ class Extension:
         running = self._running.pop()
         while result and running.info is not result.info:
             running = self._running.pop()
+        running.disarm()
         if result and not self._running:
             try:
                 with contained("the report"):
@@ -82,16 +98,17 @@ class Extension:
             self.publisher.publish(analysis)
 
     def _analyse(self, running: _Running, error: BaseException | None) -> Analysis | None:
-        if error is not None and (self.settings.enabled or running.traced):
-            from tensorscope.diagnose import diagnose_error
+        tracer = running.tracer
+        if tracer is None and (error is None or not self.settings.enabled):
+            return None
+        from tensorscope.diagnose import diagnose_error
 
-            deadline = Deadline(self.settings.time_limit)
-            return diagnose_error(error, self.history.notebook(), deadline, frozenset(self.settings.ignore))
-        if running.traced:
-            from tensorscope.trace import diagnose_trace
-
-            return diagnose_trace(self.history.notebook(), self.shell.user_ns, Deadline(self.settings.time_limit))
-        return None
+        notebook, ignored = self.history.notebook(), frozenset(self.settings.ignore)
+        deadline, analysis = Deadline(self.settings.time_limit), None
+        if error is not None:
+            kept = tracer.session.operands(error, notebook) if tracer else None
+            analysis = diagnose_error(error, notebook, deadline, ignored, kept)
+        return analysis or (tracer and tracer.report(notebook, deadline, ignored, finished=error is None))
 
 
 def _last_error() -> BaseException | None:

@@ -1,0 +1,155 @@
+"""Watching backward passes and optimizer steps."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from tensorscope.frameworks.torch.tracing_values import PLAIN, TorchReader, is_dense
+from tensorscope.frameworks.tracing import Sink
+from tensorscope.introspect import instance_dict
+from tensorscope.scene.steps import Line, Step, Updates, Weight
+
+_EXAMINED_STEPS = 8
+_MOST_NODES = 50_000
+_MOST_OPTIMIZERS = 32
+_LIGHT_STRIDE = 8
+
+
+@dataclass
+class _Watched:
+    """`witness` had a gradient at the last step, and `cleared` says that it has been without one since."""
+
+    updates: Updates
+    witness: Weight | None = None
+    cleared: bool = True
+    passes: int = 0
+
+
+def _gradient(weight: Weight) -> torch.Tensor | None:
+    tensor = weight.reference()
+    gradient = None if tensor is None else tensor.grad
+    return gradient if type(gradient) in PLAIN else None
+
+
+def _has_gradient(weight: Weight) -> bool:
+    gradient = _gradient(weight)
+    return gradient is not None and (not is_dense(gradient) or bool(gradient.any()))
+
+
+def _norm(weights: list[Weight]) -> float | None:
+    gradients = [found for weight in weights if (found := _gradient(weight)) is not None and is_dense(found)]
+    if not gradients:
+        return None
+    norm = math.hypot(*(part.item() for part in torch._foreach_norm(gradients)))
+    overflowed = math.isinf(norm) and all(gradient.isfinite().all() for gradient in gradients)
+    return torch.finfo(torch.float32).max if overflowed else norm
+
+
+class TrainingWatch:
+    """Every method is to be called with torch functions disabled."""
+
+    def __init__(self, sink: Sink, reader: TorchReader) -> None:
+        self.sink, self.reader, self.training = sink, reader, sink.training
+        self._optimizers: dict[int, _Watched] = {}
+        self._reached: dict[Line | None, list[Weight]] = {}
+        self._latest: list[Weight] = []
+        self._by_hand: tuple[Weight, float, float] | None = None
+        self._suspect: tuple[int, Step | None] | None = None
+
+    def before_backward(self, loss: torch.Tensor, line: Line | None, in_full: bool) -> None:
+        if in_full:
+            self._reached[line] = self._walk(loss)
+        self._latest = self._reached.get(line, self._latest)
+        for watched in self._optimizers.values():
+            if not watched.cleared and watched.witness and watched.updates.examined < _EXAMINED_STEPS:
+                watched.cleared = not _has_gradient(watched.witness)
+        if self._by_hand and not self._optimizers:
+            weight, total, gradient = self._by_hand
+            now = self._fingerprint(weight)
+            self.training.carried += now is not None and now[1] != total and now[2] == gradient
+
+    def after_backward(self, loss: torch.Tensor) -> bool:
+        """True for the first pass whose gradients are not finite."""
+        training, norm = self.training, None
+        training.passes += 1
+        value = loss.item() if loss.numel() == 1 and is_dense(loss) else None
+        if value is not None:
+            training.losses.add(training.passes, value)
+        skips = self.sink.light and training.passes % _LIGHT_STRIDE and training.passes > _LIGHT_STRIDE
+        if not skips or not math.isfinite(value or 0):
+            with torch.no_grad():
+                norm = _norm(self._latest)
+        if norm is not None:
+            training.norms.add(training.passes, norm)
+        by_hand = training.passes <= _EXAMINED_STEPS and not self._optimizers
+        witness = next(filter(_has_gradient, self._latest), None) if by_hand else None
+        self._by_hand = witness and self._fingerprint(witness)
+        return norm is not None and not math.isfinite(norm) and training.bad_pass is None and not self._suspect
+
+    def suspect(self, step: Step | None) -> None:
+        self._suspect = self.training.passes, step
+
+    def before_step(self, optimizer: Any, line: Line | None) -> None:
+        watched = self._optimizers.get(id(optimizer))
+        if watched is None or watched.updates.optimizer.value is not optimizer:
+            watched = self._meet(optimizer, line)
+        if watched is None:
+            return
+        updates = watched.updates
+        if self._suspect:
+            # A gradient scaler skips such a step, and the user may have cleaned the gradients.
+            if "found_inf" not in instance_dict(optimizer) and not math.isfinite(_norm(updates.weights) or 0):
+                self._confirm()
+            self._suspect = None
+        if updates.examined >= _EXAMINED_STEPS:
+            return
+        updates.examined += 1
+        updates.uncleared += not watched.cleared and watched.passes < self.training.passes
+        with_gradient = [weight for weight in updates.weights if _gradient(weight) is not None]
+        for weight in with_gradient:
+            weight.updated = True
+        watched.witness = next(filter(_has_gradient, with_gradient), None)
+        updates.empty += watched.witness is None
+        watched.cleared, watched.passes = watched.witness is None, self.training.passes
+
+    def close(self) -> None:
+        if self._suspect and not self._optimizers and not math.isfinite(_norm(self._latest) or 0):
+            self._confirm()
+
+    def _confirm(self) -> None:
+        assert self._suspect
+        self.training.bad_pass, self.training.bad_step = self._suspect
+
+    def _meet(self, optimizer: Any, line: Line | None) -> _Watched | None:
+        if line is None or len(self.training.updates) >= _MOST_OPTIMIZERS:
+            return None
+        held = (tensor for group in instance_dict(optimizer).get("param_groups", ()) for tensor in group["params"])
+        weights = [self.reader.weight(tensor) for tensor in held if type(tensor) in PLAIN and tensor.requires_grad]
+        self.training.updates.append(Updates(self.sink.hold(optimizer), line, weights))
+        watched = self._optimizers[id(optimizer)] = _Watched(self.training.updates[-1])
+        return watched
+
+    def _fingerprint(self, weight: Weight) -> tuple[Weight, float, float] | None:
+        tensor, gradient = weight.reference(), _gradient(weight)
+        if tensor is None or gradient is None or not is_dense(gradient):
+            return None
+        return weight, tensor.detach().double().norm().item(), gradient.detach().double().norm().item()
+
+    def _walk(self, loss: torch.Tensor) -> list[Weight]:
+        pending: list[Any] = [loss.grad_fn] if loss.grad_fn else []
+        seen, weights = set(pending), []
+        while pending and len(seen) < _MOST_NODES:
+            node = pending.pop()
+            if type(node).__name__ != "AccumulateGrad":
+                self.training.nodes.add(node._sequence_nr())
+            elif type(node.variable) in PLAIN:
+                weights.append(self.reader.weight(node.variable))
+                weights[-1].reached = True
+            following = [found for found, _ in node.next_functions if found is not None and found not in seen]
+            seen.update(following)
+            pending += dict.fromkeys(following)
+        return weights

@@ -1,0 +1,1 @@
+"""Activations that do not suit the loss."""

@@ -1,0 +1,1 @@
+"""Axes that are mixed up without an error."""

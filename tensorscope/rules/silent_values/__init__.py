@@ -1,0 +1,1 @@
+"""Data that is lost without an error."""
