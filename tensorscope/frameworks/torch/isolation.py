@@ -39,7 +39,8 @@ def copy(value: Any, meter: Meter) -> Any:
         if type(value) is torch.nn.Parameter:
             twin = torch.nn.Parameter(twin, value.requires_grad)
         elif value.requires_grad:
-            twin = twin.requires_grad_() if value.is_leaf else twin.requires_grad_().clone()
+            # A product saves its factor, so that a second `backward` fails as it does through a real result.
+            twin = twin.requires_grad_() if value.is_leaf else twin.requires_grad_() * twin.new_ones(())
         if value.is_leaf and value.grad is not None and value.grad.layout == torch.strided:
             twin.grad = _copy_values(value.grad.detach(), meter)
         return twin

@@ -9,13 +9,14 @@ from tensorscope.introspect import is_user_class
 from tensorscope.rules.devices._places import cells, is_layer
 from tensorscope.scene import Layer, Operand, Scene
 from tensorscope.source import edits
-from tensorscope.source.effects import names_in
+from tensorscope.source.effects import names_in, root_name
 from tensorscope.source.origins import returns
 from tensorscope.source.site import Site
 from tensorscope.source.unit import Patch
 
 FREED = ("second time",)
 CHANGED = ("modified by an inplace operation",)
+SAME_IN_TORCH = frozenset("exp log log2 log10 log1p sqrt abs sin cos tan tanh square sum mean clip stack".split())
 _LARGEST_ANCESTRY = 400
 _ONLY_SIZES = ("shape", "size", "device", "dtype", "ndim", "numel", "dim")
 
@@ -192,3 +193,45 @@ def in_block(statements: list[Site], header: str, lines: list[str] | None = None
     text = (unit.newline + indent).join(lines) if lines else unit.raw[spans[0][0] : spans[-1][1]]
     body = text.replace("\n", f"\n{step}")
     return edits.Edit(unit, (Patch(spans[0][0], spans[-1][1], f"{header}:{unit.newline}{indent}{step}{body}"),))
+
+
+def failing_loss(scene: Scene, *phrases: str) -> Site | None:
+    """The loss of the failing `backward` or `grad`, if its error says one of these."""
+    return differentiated(scene.site) if scene.says(*phrases) else None
+
+
+def seen(scene: Scene, site: Site) -> Operand:
+    """A value from the one replay of its cell, or from the live frame. Cheap enough to ask of a whole ancestry."""
+    then = scene.probe.replayed(site)
+    return then if then.known else live(scene, site)
+
+
+def live(scene: Scene, site: Site) -> Operand:
+    return scene.probe.describe(scene.probe.look_up(site), site.text, site)
+
+
+def names_behind(scene: Scene, site: Site) -> set[str]:
+    """The variables, models included, that a value is computed from."""
+    behind = ancestry(scene, site, through_cuts=False)
+    return {name for step in behind if (name := root_name(step.node))}
+
+
+def recomputation(scene: Scene, value: Site, learners: set[str], before: Site) -> list[Site]:
+    """The assignments ahead of `before` that lead from the learners to a value, in the order they ran."""
+    cells_run = scene.origins.notebook.cells
+    found: dict[Site, None] = {}
+    for step in ancestry(scene, value, through_cuts=False):
+        bound = scene.origins.binding(step) if isinstance(step.node, ast.Name) else None
+        if not (bound and bound.value and bound.kind in ("assign", "update")) or step.text in learners:
+            continue
+        line = bound.target.statement
+        reachable = line.scope == before.scope or isinstance(line.scope.node, ast.Module)
+        earlier = line.unit is not before.unit or line.end <= before.start
+        if reachable and earlier and line.unit in cells_run and names_behind(scene, bound.value) & learners:
+            found[line] = None
+    return sorted(found, key=lambda line: (cells_run.index(line.unit), line.start))
+
+
+def flush_text(statements: list[Site]) -> str:
+    """Statements as they are written, without their common indentation."""
+    return "\n".join(line.text.replace(f"\n{margin(line)}", "\n").replace("\r", "") for line in statements)

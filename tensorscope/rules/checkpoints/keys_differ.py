@@ -140,7 +140,8 @@ def _renamed(loading: Loading) -> _Story | None:
     usable = len(names) <= _MOST_RENAMED and (len(changes) == 1 or "renamed" not in loading.model.probe.variables())
     return (
         f"The checkpoint names {counted(len(names), 'layer')} differently from {loading.model.code}",
-        f"The missing and the unexpected keys have the same shapes in the same order, so the layers seem to have been renamed: {pairs}.",
+        "The missing and the unexpected keys have the same shapes in the same order, "
+        f"so the layers seem to have been renamed: {pairs}.",
         [Proposal("Rename the checkpoint's keys", changes, precondition=loading.fitting)] if usable else [],
     )
 

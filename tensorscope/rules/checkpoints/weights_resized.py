@@ -34,10 +34,14 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     others = len(loading.resized) - 1
     cause += f", with a size mismatch in {counted(others, 'more key')}." if others else "."
     head = list(loading.expected)[-1].rpartition(".")[0]
-    only_head = all(name.rpartition(".")[0] == head for name in loading.resized) and mine.shape[1:] == saved.shape[1:]
+    only_head = (
+        all(name.rpartition(".")[0] == head for name in loading.resized)
+        and mine.shape[1:] == saved.shape[1:]
+        and mine.ndim == saved.ndim > 0
+    )
     resize = _resize(scene, loading)
     if only_head and head:
-        cause += f" Only the last layer differs: it was saved with {saved.shape[0]} outputs (classes) and now has {mine.shape[0]}."
+        cause += f" Only the last layer differs: it had {saved.shape[0]} outputs (classes), and has {mine.shape[0]}."
         skip = _skip_head(scene, loading, head)
         proposals = [skip, *resize] if _fine_tunes(scene) else [*resize, skip] if resize else []
     else:

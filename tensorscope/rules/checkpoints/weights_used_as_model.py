@@ -29,19 +29,12 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     held, made = scene.probe.evaluate(used), scene.origins.source(used)
     assigned = made.parent is not None and isinstance(made.parent.node, ast.Assign)
     if held.type_name == "_IncompatibleKeys":
-        keep = (
-            f"{made.text}\n{used.text} = {made.receiver.text}"
-            if made.receiver and made.receiver.text != used.text
-            else made.text
-        )
-        *first, last = keep.split("\n") if made.receiver and made.receiver.text != used.text else [keep]
-        changes = [
-            edits.replace(made.statement if assigned else None, last),
-            *(edits.insert_before(made, line) for line in first),
-        ]
+        model = made.receiver.text if made.receiver else used.text
+        changes = [edits.replace(made.statement if assigned else None, made.text)]
+        changes += [edits.insert_after(made, f"{used.text} = {model}")] if model != used.text else []
         return Diagnosis(
             f"{used.code} holds the result of `load_state_dict`, not the model",
-            f"`load_state_dict` in {made.where} fills the model in place, and returns only the keys that did not match.",
+            f"`load_state_dict` in {made.where} fills the model in place, and returns only the unmatched keys.",
             [Proposal("Keep the model instead of that result", changes)],
         )
     saved = entries(held)

@@ -41,14 +41,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     sentences = []
     if holders:
         total = _bytes_text(sum(holder.nbytes for holder in holders))
-        sentences.append(
-            f"Your variables hold {total} there, of which {code(holders[0].name)} has {_bytes_text(holders[0].nbytes)}."
-        )
+        largest = f"{code(holders[0].name)} has {_bytes_text(holders[0].nbytes)}"
+        sentences.append(f"Your variables hold {total} there, of which {largest}.")
     sentences.append("Activations that are saved for `backward` come on top, and grow with the batch size.")
     if kept := next((holder for holder in holders if holder.keeps_graphs), None):
         sentences.append(
-            f"{code(kept.name)} holds {counted(len(kept.tensors), 'tensor')} that still require gradients, and each may "
-            "keep a whole graph alive: store them with `.detach()` or `.item()`."
+            f"{code(kept.name)} holds {counted(len(kept.tensors), 'tensor')} that still require gradients, and each "
+            "may keep a whole graph alive: store them with `.detach()` or `.item()`."
         )
     elif (
         scene.layers

@@ -80,9 +80,9 @@ def device_text(scene: Scene, device: str) -> str:
         for call in cell.find(ast.Call):
             given = call.argument(0, "device") if call.called == "to" else call.argument(None, "device")
             named = given and isinstance(given.node, ast.Name | ast.Attribute | ast.Subscript)
-            if given and named and _is_device(scene.probe.look_up(given), device):
-                if given.scope == cell or given.text in scene.probe.variables():
-                    return given.text
+            reachable = given and (given.scope == cell or given.text in scene.probe.variables())
+            if given and named and reachable and _is_device(scene.probe.look_up(given), device):
+                return given.text
     return device_variable(scene, device) or f'"{device.removesuffix(":0")}"'
 
 

@@ -23,7 +23,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if scene.says("deserialize object on a cuda") and scene.site.called == "load":
         return Diagnosis(
             "This checkpoint was saved on a GPU, and none is available here",
-            "`torch.load` puts every tensor back on the device that it was saved from, unless `map_location` names another.",
+            "`torch.load` puts every tensor back on its old device, unless `map_location` names another.",
             [
                 Proposal(
                     "Load it onto the CPU", [edits.set_argument(scene.site, 1, "map_location", '"cpu"')], certain=True

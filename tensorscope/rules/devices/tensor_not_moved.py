@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tensorscope.rules.devices._places import Split, device_text, is_layer, split_of
+from tensorscope.rules.devices._places import Split, device_text, split_of
 from tensorscope.rules.dtypes._casts import FACTORIES, TYPED_CONSTRUCTORS, passed_in, torch_function, value_at
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -33,6 +33,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     device = device_text(scene, split.device)
     holder = next((o for o in scene.call.operands if any(m.value is stray.value for m in o.members[:64])), None)
     trail = stray.trail or (holder.trail if holder else [])
+    fellows = [
+        site for member in (holder.members[:8] if holder else []) if member.device == "cpu" for site in member.trail
+    ]
+    trail = list(dict.fromkeys([*trail, *fellows]))
     made = [call for call in trail if torch_function(scene, call) in _MAKERS and _stays_on_cpu(scene, call)]
     batch = next((bound for site in trail if (bound := scene.origins.binding(site)) and _is_batch(bound)), None)
     local = [call for call in made if _is_part_of_the_step(call, trail, scene)]
@@ -103,12 +107,7 @@ def _device_names(scene: Scene, split: Split, call: Site, device: str) -> Iterat
             if bound and bound.kind == "parameter" and given.device == split.device:
                 yield f"{name.text}.device"
                 return
-        if (
-            function.args.args
-            and function.args.args[0].arg == "self"
-            and is_layer(scene.failure.frames[-1].variables.get("self", None))
-            and not device.isidentifier()
-        ):
+        if "self" in scene.failure.frames[-1].variables and call.enclosing(ast.ClassDef) and device.startswith('"'):
             yield "next(self.parameters()).device"
     yield device
 

@@ -24,6 +24,7 @@ CAST_METHODS = {
 }
 TYPED_CONSTRUCTORS = {f"{method.title()}Tensor": dtype for method, dtype in CAST_METHODS.items()}
 LOSSES = ("class_loss", "probability_loss", "logit_loss", "distance_loss")
+_RANDOM = ("rand", "randn", "randint", "randperm", "normal")
 _MOST_REPLAYED = 12
 
 
@@ -37,6 +38,8 @@ def torch_function(scene: Scene, call: Site) -> str:
 def value_at(scene: Scene, site: Site) -> Operand:
     """An expression as it was when it ran, or else as it is now."""
     then = scene.probe.replayed(site)
+    if not then.known and site.caller:  # a dataset's `__getitem__` runs long after the cell that made the dataset
+        then = scene.probe.replayed(Site(site.unit, site.node))
     return then if then.known else scene.probe.evaluate(site)
 
 
@@ -86,7 +89,8 @@ def cast_origin(scene: Scene, call: Site, dtype: str) -> edits.Edit:
         return edits.rename_call(call, f"{method.title()}Tensor")
     if method and call.called in CAST_METHODS:
         return edits.rename_call(call, method)
-    if call.called in FACTORIES:  # a cast after `requires_grad=True` would no longer be a leaf
+    # Another dtype would draw other random numbers, but a cast after `requires_grad=True` is no longer a leaf.
+    if call.called in FACTORIES and (call.called not in _RANDOM or call.argument(None, "requires_grad")):
         return edits.set_argument(call, None, "dtype", f"{TORCH}.{dtype}")
     return edits.wrap(call, scene.probe.spell("torch", "cast", dtype=dtype) or IT)
 
@@ -100,6 +104,8 @@ def cast_at_origin(scene: Scene, operand: Operand, origins: list[Site], dtype: s
 
 def has_other_readers(scene: Scene, operand: Operand, origin: Site) -> bool:
     """Whether a change at `origin` would also reach code that does not lead to the operand."""
+    if origin not in operand.trail:
+        return True
     path = operand.trail[: operand.trail.index(origin)]
     for name in (site for site in path if isinstance(site.node, ast.Name)):
         bound = scene.origins.binding(name)

@@ -36,9 +36,12 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     first = given[0]
     what = "a NumPy array" if first.framework == "numpy" else f"a {first.type_name}"
+    what = f"a Python {first.type_name}" if first.type_name in ("list", "int", "float") else what
     if scene.call.name in _TOWARDS_NUMPY:
         return _already_numpy(scene, first)
     name = scene.layer.code if scene.layer else code(scene.call.name)
+    if scene.call.kind in ("concat", "stack") and first.members:
+        what = "a list of values that are not tensors"
     shape = f" of shape {first.shape_text} and dtype {first.dtype}" if first.is_tensor else ""
     changes = [_conversion(scene, operand) for operand in given]
     return Diagnosis(

@@ -31,7 +31,7 @@ _HINTS = (
     *("was expected to be a", "does not match type", "incompatible type"),
 )
 _OWN_DTYPE = ("index", "indices", "mask", "condition", "target", "lengths", "attn_mask", "key_padding_mask")
-_NOT_MIXING = ("embedding", "index", "gather", "masked_fill", "pack", "probability_loss", "logit_loss", "distance_loss")
+_NOT_MIXING = ("embedding", "index", "gather", "masked_fill", "pack", *_casts.LOSSES)
 _WEIGHTS = ("weight", "weight_ih_l0", "weight_ih", "in_proj_weight", "running_mean")
 _DARKEST_WHITE = 32
 
@@ -45,7 +45,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     odd, other = pair
     if scene.layer and (assigned := _assigned_weight(scene, scene.layer, odd, other)):
         return assigned
-    origins = _casts.dtype_origins(scene, odd) if odd.framework == "torch" else []
+    origins = _origins(scene, odd)
     of_layer = scene.layer is not None and other.site is None and other.expr.startswith(scene.layer.expr)
     met = f"the weights of {scene.layer.code} are" if scene.layer and of_layer else f"{other.code} is"
     cause = f"{odd.code} has shape {odd.shape_text} and dtype {odd.dtype}, and this operation does not mix dtypes."
@@ -61,6 +61,15 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
 
 
+def _origins(scene: Scene, odd: Operand) -> list[Site]:
+    """With those of its fellows, such as the two halves of an LSTM's state."""
+    if odd.framework != "torch":
+        return []
+    groups = (operand.members[:64] for operand in scene.operation.operands)
+    fellows = [member for group in groups if odd in group for member in group if member.dtype == odd.dtype]
+    return list(dict.fromkeys(call for tensor in fellows or [odd] for call in _casts.dtype_origins(scene, tensor)))
+
+
 def _pair(scene: Scene) -> tuple[Operand, Operand] | None:
     """The tensor to change, and one that has the dtype to change it to."""
     operation = scene.operation
@@ -70,13 +79,6 @@ def _pair(scene: Scene) -> tuple[Operand, Operand] | None:
     given = [operation.arguments[role] for role in roles]
     tensors = [part for operand in given for part in (operand, *operand.members[:64]) if part.is_tensor]
     weight = scene.layer and next((found for name in _WEIGHTS if (found := scene.layer.weight(name)).is_tensor), None)
-    if operation.kind == "class_loss":
-        weight = weight or operation.tensor("weight")
-        return (
-            (weight, tensors[0])
-            if weight and tensors and tensors[0].is_float and weight.dtype != tensors[0].dtype
-            else None
-        )
     if weight and scene.layer:
         odd = next((t for t in (*tensors, scene.layer.weight("bias")) if t.is_tensor and t.dtype != weight.dtype), None)
         return (odd, weight) if odd else None
@@ -101,7 +103,7 @@ def _assigned_weight(scene: Scene, layer: Layer, odd: Operand, weight: Operand) 
     """A float32 layer that was given float64 values from NumPy."""
     if (odd.dtype, weight.dtype) != ("float32", "float64"):
         return None
-    calls = [call for store in _weight_stores(scene) for call in _conversions(scene, store)]
+    calls = _float64_weights(scene)
     if not calls:
         return None
     return Diagnosis(
@@ -114,7 +116,7 @@ def _assigned_weight(scene: Scene, layer: Layer, odd: Operand, weight: Operand) 
 
 
 def _weight_stores(scene: Scene) -> list[Site]:
-    """The values that the notebook puts into layers: `fc.weight.data = ...` and `from_pretrained(...)`."""
+    """The values that the notebook puts into layers: `fc.weight.data = ...`, pretrained tables and buffers."""
     stores: list[Site | None] = []
     for unit in scene.origins.notebook.cells:
         for site in Site(unit, unit.tree).find(ast.Assign, ast.Call):
@@ -123,12 +125,14 @@ def _weight_stores(scene: Scene) -> list[Site]:
                     stores.append(site.at(site.node.value))
             elif site.called == "from_pretrained":
                 stores.append(site.argument(0, "embeddings"))
+            elif site.called == "register_buffer":
+                stores.append(site.argument(1, "tensor"))
     return [store for store in stores if store]
 
 
-def _conversions(scene: Scene, store: Site) -> list[Site]:
-    value = _casts.value_at(scene, store)
-    return _casts.dtype_origins(scene, value) if value.dtype == "float64" else []
+def _float64_weights(scene: Scene) -> list[Site]:
+    values = (_casts.value_at(scene, store) for store in _weight_stores(scene))
+    return [call for value in values if value.dtype == "float64" for call in _casts.dtype_origins(scene, value)]
 
 
 def _skipped_embedding(scene: Scene, odd: Operand) -> Layer | None:
@@ -163,7 +167,7 @@ def _proposals(scene: Scene, odd: Operand, dtype: str, origins: list[Site]) -> l
     place = _casts.passed_in(scene, odd.site)
     plain = _casts.cast_at_origin(scene, odd, origins if exclusive or truncated or stored_into else [], dtype)
     if not (truncated or stored_into):
-        plain += _in_dataset(scene, odd, dtype) if not origins else []
+        plain += [] if origins else [*_in_dataset(scene, odd, dtype), *_in_stored_weights(scene, odd, dtype)]
         plain += _where_used(scene, odd, dtype)
     if (
         not _is_image(odd)
@@ -197,7 +201,7 @@ def _in_dataset(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
     item = next((site for site in odd.trail if getattr(site.scope.node, "name", "") == "__getitem__"), None)
     if item and isinstance(item.node, ast.Tuple):
         item = odd.trail[odd.trail.index(item) + 1]
-    value = item and scene.probe.replayed(item)
+    value = item and _casts.value_at(scene, item)
     if not value or value.dtype != odd.dtype or not odd.is_float:
         return []
     return [Proposal(f"Return {value.code} from the dataset as {dtype}", [value.rewrite("cast", dtype=dtype)])]
@@ -217,13 +221,13 @@ def _where_used(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
 
 def _inside_library(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
     """The odd tensor is a layer's own, or was passed on from one layer to the next."""
-    if scene.operation.kind == "class_loss" and scene.layer and scene.layer.constructor:
-        given = scene.layer.constructor.argument(0, "weight")
-        written = [_casts.value_at(scene, given)] if given else []
-    else:
-        parts = (part for operand in scene.call.operands for part in (operand, *operand.members[:4]))
-        written = [part for part in parts if part.dtype == odd.dtype and part.site]
+    parts = (part for operand in scene.call.operands for part in (operand, *operand.members[:4]))
+    written = [part for part in parts if part.dtype == odd.dtype and part.site]
     if written:
         return _proposals(scene, written[0], dtype, _casts.dtype_origins(scene, written[0]))
-    calls = [call for store in _weight_stores(scene) for call in _conversions(scene, store)]
+    return _in_stored_weights(scene, odd, dtype)
+
+
+def _in_stored_weights(scene: Scene, odd: Operand, dtype: str) -> list[Proposal]:
+    calls = _float64_weights(scene) if odd.dtype == "float64" else []
     return _casts.cast_at_origin(scene, odd, calls, dtype)

@@ -35,7 +35,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     share = " As floats, True is 1 and False is 0." if first.dtype == "bool" else ""
     return Diagnosis(
         f"{name} needs floats, but {first.code} holds {held}",
-        f"{first.code} has shape {first.shape_text} and dtype {first.dtype}, which PyTorch does not convert here.{share}",
+        f"{first.code} has shape {first.shape_text} and dtype {first.dtype}, and is not converted for you.{share}",
         [Proposal(f"Cast {first.code} to float32", [tensor.rewrite("cast", dtype="float32") for tensor in written])],
     )
 

@@ -1,6 +1,6 @@
 """A tensor or a list is treated as a NumPy array.
 
-`astype`, `copy` and a `transpose` of three axes are NumPy's spellings, `np.sum` and `np.mean` pass
+`astype` and `copy` are NumPy's spellings, `np.sum` and `np.mean` pass
 options that tensors do not take, and `torch.from_numpy` takes nothing but arrays. The fix uses
 PyTorch's spelling.
 """
@@ -9,12 +9,9 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.dtypes import _casts
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
-from tensorscope.wording import code
 
-_SPELLINGS = {"copy": "clone", "transpose": "permute"}
 _DTYPES = {"float": "float32", "int": "int64", "bool_": "bool", "double": "float64"}
 _REDUCTIONS = ("sum", "mean", "max", "min", "std", "var", "prod", "any", "all", "amax", "amin")
 
@@ -32,20 +29,15 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if site is None or not isinstance(site.node, ast.Call):
         return None
     if call.library == "numpy" and call.name in _REDUCTIONS and scene.says("'axis'", "axis=", "'out'", "out="):
-        change = given.rewrite("detach") if given.requires_grad else None
         proposal = Proposal(f"Hand {given.code} to NumPy as an array", [edits.wrap(given.site, f"{edits.IT}.numpy()")])
-        return _diagnosis(given, site.callee.code if site.callee else "", [] if change else [proposal])
+        return _diagnosis(given, site.callee.code if site.callee else "", [] if given.requires_grad else [proposal])
     if call.name == "astype" and (wanted := site.argument(0, "dtype")):
         name = str(wanted.literal or wanted.text.rpartition(".")[2])
         template = given.spell("cast", dtype=_DTYPES.get(name, name)) or edits.IT
         cast = edits.replace(site, template.replace(edits.IT, edits.atom(site.receiver or site)))
         return _diagnosis(given, "`astype`", [Proposal(f"Cast {given.code} in PyTorch's way", [cast])])
-    many_axes = len(site.node.args) > 2 or any(operand.is_sequence for operand in call.operands[1:])
-    if call.name == "copy" or (call.name == "transpose" and many_axes and not _casts.torch_function(scene, site)):
-        renamed = Proposal(f"Call {code(_SPELLINGS[call.name])}", [edits.rename_call(site, _SPELLINGS[call.name])])
-        return _diagnosis(
-            given, "`copy`" if call.name == "copy" else "`transpose` with a whole order of axes", [renamed]
-        )
+    if call.name == "copy":
+        return _diagnosis(given, "`copy`", [Proposal("Call `clone`", [edits.rename_call(site, "clone")])])
     return None
 
 

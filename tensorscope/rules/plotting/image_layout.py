@@ -42,19 +42,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     count = "a batch of {} images" if image.ndim > 3 and image.shape[0] > 1 else "{} images or feature maps"
     return Diagnosis(
         f"{image.code} holds {count.format(kept[0] if kept else 1)}, but `imshow` draws one",
-        f"{_NEEDED} {image.code} has shape {image.shape_text}. Pick one with an index, or draw each in its own subplot.",
+        f"{_NEEDED} {image.code} has shape {image.shape_text}. Pick one with an index, or give each a subplot.",
         clashes={image: [0]},
     )
 
 
 def _channels_last(scene: Scene, image: Operand, kept: tuple[int, ...], squeezed: str) -> Diagnosis:
-    axis = 0 if kept[0] in _CHANNELS else 1
+    axis, place = (0, "first") if kept[0] in _CHANNELS else (1, "in the middle")
     title = f"Move the channels of {image.code} last"
     template = image.spell("permute", order=(1, 2, 0)) if image.framework == "torch" else f"{IT}.transpose(1, 2, 0)"
     moved = edits.wrap(image.site, (template or IT).replace(IT, squeezed))
     proposals = _mend_reordering(scene, image, title) or ([Proposal(title, [moved])] if axis == 0 else [])
     return Diagnosis(
-        f"{image.code} has its {kept[axis]} colour channels {'first' if axis == 0 else 'in the middle'}, but `imshow` needs them last",
+        f"{image.code} has its {kept[axis]} colour channels {place}, but `imshow` needs them last",
         f"{_NEEDED} {image.code} has shape {image.shape_text}, and PyTorch keeps images as (channels, height, width).",
         proposals,
         clashes={image: [image.shape.index(kept[axis])]},

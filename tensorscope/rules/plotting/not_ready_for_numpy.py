@@ -9,20 +9,18 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.autograd._flow import backward_calls, feeds_backward
+from tensorscope.rules.autograd._flow import SAME_IN_TORCH, backward_calls, feeds_backward
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, TORCH
 from tensorscope.source.site import Site
 from tensorscope.wording import code, counted, listed
 
-_SAME_IN_TORCH = frozenset("exp log log2 log10 log1p sqrt abs sin cos tan tanh square sum mean clip stack".split())
+_HINTS = ("can't call numpy()", "tensor to numpy", "unsupported scalartype bfloat16", ".numpy() is not supported")
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    if not scene.says(
-        "can't call numpy() on tensor that requires grad", "tensor to numpy", "unsupported scalartype bfloat16"
-    ):
+    if not scene.says(*_HINTS):
         return None
     if isinstance(scene.site.node, ast.BinOp | ast.AugAssign):
         return None
@@ -68,14 +66,16 @@ def _unready(operand: Operand) -> list[Operand]:
 def _why(given: Operand, tensor: Operand) -> str:
     what = f"has shape {given.shape_text}" if given.is_tensor else f"holds {counted(len(given.members), 'tensor')}"
     if tensor.requires_grad:
-        return f"{given.code} {what}, still tracked by autograd. NumPy cannot track gradients, so it needs a detached copy."
+        return f"{given.code} {what}, still tracked by autograd. NumPy cannot track gradients, and needs it detached."
     limit = "reads only the CPU's memory" if _is_remote(tensor) else "has no bfloat16"
     return f"{given.code} {what}, and NumPy {limit}."
 
 
 def _release(tensor: Operand) -> str:
     return (
-        ".detach()" * tensor.requires_grad + ".cpu()" * _is_remote(tensor) + ".float()" * (tensor.dtype == "bfloat16")
+        ".detach()" * tensor.requires_grad
+        + ".cpu()" * (tensor.device != "cpu")
+        + ".float()" * (tensor.dtype == "bfloat16")
     )
 
 
@@ -131,7 +131,7 @@ def _stay_in_torch(scene: Scene) -> list[Proposal]:
     site = scene.site
     if scene.call.name == "numpy":
         return [Proposal("Keep it a tensor", [edits.drop_method(site)])]
-    if scene.call.library != "numpy" or scene.call.name not in _SAME_IN_TORCH:
+    if scene.call.library != "numpy" or site.called not in SAME_IN_TORCH:
         return []
     first = scene.call.operands[0]
     stacked = [edits.wrap(first.site, f"{TORCH}.stack({IT})")] if first.is_sequence and site.called != "stack" else []

@@ -1,0 +1,103 @@
+"""Part of the loss is computed once, before the loop, and every `backward` goes through it.
+
+If that part depends on what is being trained, the fix computes it inside the loop. If it is a fixed
+target or a precomputed feature, the fix detaches it. Only a loop that changes no weights gets `retain_graph=True`.
+"""
+
+from __future__ import annotations
+
+import ast
+
+from tensorscope.rules.autograd import _flow
+from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.source import edits
+from tensorscope.source.effects import root_name
+from tensorscope.source.site import Site
+from tensorscope.wording import code, listed
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    loss = _flow.failing_loss(scene, *_flow.FREED, *_flow.CHANGED)
+    if loss is None or (scene.says(*_flow.CHANGED) and not _flow.without_retaining(scene.site)):
+        return None
+    loop = next((loop for frame in reversed(scene.failure.frames) for loop in _flow.loops_around(frame.site)), None)
+    stale = _computed_before(scene, loss, loop) if loop else []
+    if loop is None or not stale:
+        return _unexplained(scene, loss)
+    learners = {name for step in _flow.steps_in(loop) for name in _flow.trained_by(scene, step)} | _updated_by_hand(
+        loop
+    )
+    learnt = [(value, made) for value, made in stale if _flow.names_behind(scene, made) & learners]
+    value, made = (learnt or stale)[0]
+    cause = f"{value.code} was computed once, in {made.where}, and the first `backward` used up that part of the graph."
+    changes = _flow.without_retaining(scene.site)
+    if learnt:
+        lines = dict.fromkeys(
+            line for v, _ in learnt if v.site for line in _flow.recomputation(scene, v.site, learners, loop)
+        )
+        changes.append(
+            edits.insert_before(_flow.first_line(loop), _flow.flush_text(list(lines))) if lines else edits.IMPOSSIBLE
+        )
+        trained = listed(map(code, sorted(_flow.names_behind(scene, made) & learners)))
+        cause += (
+            f" It depends on {trained}, which the loop changes, so the forward pass has to be repeated inside the loop."
+        )
+        proposals = [Proposal(f"Compute {value.code} inside the loop", changes)]
+    elif learners:
+        changes += [edits.wrap(place, f"{edits.IT}.detach()") for place in dict.fromkeys(place for _, place in stale)]
+        cause += " The loop trains nothing that it depends on, so it can be detached and used as a constant."
+        proposals = [Proposal(f"Detach {value.code} where it is computed", changes)]
+    else:
+        cause += " Several backward passes through one graph need it to be kept."
+        retained = Proposal(
+            "Keep the graph with `retain_graph=True`", [edits.set_argument(scene.site, None, "retain_graph", "True")]
+        )
+        proposals = [] if _flow.steps_in(loop) else [retained]
+    return Diagnosis(
+        f"Every `backward` in the loop goes through the same graph of {value.code}",
+        cause,
+        proposals,
+        [value],
+        confidence=70,
+    )
+
+
+def _computed_before(scene: Scene, loss: Site, loop: Site) -> list[tuple[Operand, Site]]:
+    """The tracked results that the loop reads but does not compute, each with the expression that made it."""
+    found: dict[str, tuple[Operand, Site]] = {}
+    behind = [site for site in _flow.ancestry(scene, loss, through_cuts=False) if loop.contains(site)]
+    for site in behind:
+        bound = scene.origins.binding(site) if isinstance(site.node, ast.Name) else None
+        for name in scene.origins.trail(site)[1:] if bound and bound.kind == "loop" else [site]:
+            source = scene.origins.binding(name) if isinstance(name.node, ast.Name) else None
+            value = _flow.live(scene, name)
+            if source and source.value and not loop.contains(source.target) and value.requires_grad:
+                if not _flow.is_leaf(scene, value):
+                    found.setdefault(name.text, (value, scene.origins.source(name) if not source.picks else name))
+                break
+    return list(found.values())
+
+
+def _updated_by_hand(loop: Site) -> set[str]:
+    updates = (site for site in loop.find(ast.AugAssign, ast.Assign) if ".grad" in site.text and _is_update(site))
+    read = (
+        site for update in updates for site in update.find(ast.Attribute) if getattr(site.node, "attr", "") == "grad"
+    )
+    names = [root_name(site.node) for site in read]
+    names += [root_name(call.node) for call in loop.find(ast.Call) if call.called == "parameters"] if names else []
+    return set(filter(None, names))
+
+
+def _is_update(line: Site) -> bool:
+    return isinstance(line.node, ast.AugAssign) or " - " in line.text
+
+
+def _unexplained(scene: Scene, loss: Site) -> Diagnosis | None:
+    if not scene.says(*_flow.FREED):
+        return None
+    return Diagnosis(
+        f"The graph of {loss.code} has already been used by a `backward`",
+        f"`backward` frees the graph as it goes, so it cannot run a second time. Compute {loss.code} again first, with "
+        "a new forward pass, and detach any tensor that is kept from an earlier step.",
+        confidence=25,
+    )
