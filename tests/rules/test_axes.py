@@ -29,6 +29,8 @@ AXES = {
         f"{X}y = torch.stack([x, x], dim=3)",
         "assert y.shape == (3, 4, 2)",
     ),
+    "a sum counted from 1": ("axis-out-of-range", f"{X}y = x.sum(dim=2)", "assert y.tolist() == [6, 22, 38]"),
+    "a sum over a far axis": ("axis-out-of-range", f"{X}x.sum(dim=3)", None),
     "a size that is not there": ("axis-out-of-range", f"{X}x.shape[2]", None),
     "indices against labels": (
         "values-and-indices",

@@ -133,6 +133,16 @@ SHAPES = {
         """,
         "assert loss == F.mse_loss(model(X_val), y_val)",
     ),
+    "images against a flat reconstruction": (
+        "unmatched-target",
+        "rebuilt, x = torch.rand(2, 6), torch.rand(2, 1, 2, 3)\nloss = F.binary_cross_entropy(rebuilt, x)",
+        "assert loss == F.binary_cross_entropy(rebuilt.view_as(x), x)",
+    ),
+    "constant labels for another batch size": (
+        "unmatched-target",
+        "real = torch.rand(3, 1)\nones = torch.ones(8, 1)\nloss = F.binary_cross_entropy(real, ones)",
+        "assert torch.allclose(loss, -real.log().mean())",
+    ),
     "too few outputs for the targets": (
         "output-width",
         """

@@ -25,6 +25,7 @@ GRU = "GRU(2, hidden, layers, batch_first=True)"
 LAST = "return self.fc(out[:, -1])"
 FROM_ZEROS = "assert net.rnn.batch_first and torch.allclose(y, net.fc(net.rnn(x)[0][:, -1]))"
 LOSS = "y = net(x)\nloss = F.cross_entropy(y, labels)"
+PACKED = "packed = nn.utils.rnn.pack_sequence([torch.randn(4, 2), torch.randn(1, 2)])\n"
 
 TUPLES = {
     "indexed": ("layer-tuple", model(GRU, "out = self.rnn(x)", LAST), FROM_ZEROS),
@@ -98,6 +99,21 @@ INPUTS = {
         "recurrent-input",
         "rnn, x = nn.RNN(5, 3, batch_first=True), torch.randn(4, 1, 6, 5)\nout, _ = rnn(x)",
         "assert torch.equal(out, rnn(x[:, 0])[0])",
+    ),
+    "packed input of another width": (
+        "recurrent-input",
+        f"{PACKED}rnn = nn.GRU(5, 3)\n_, h = rnn(packed)",
+        "assert rnn.input_size == 2 and h.shape == (1, 2, 3)",
+    ),
+    "packed output into a layer": (
+        "packed-output",
+        f"{PACKED}rnn, fc = nn.GRU(2, 3, batch_first=True), nn.Linear(3, 1)\nout, h = rnn(packed)\ny = fc(out)",
+        "assert y.shape == (2, 4, 1) and torch.allclose(y[1, 0], fc(h[0, 1]))",
+    ),
+    "the last step of packed output": (
+        "packed-output",
+        f"{PACKED}rnn = nn.GRU(2, 3, batch_first=True)\nout, _ = rnn(packed)\nout[:, -1]",
+        None,
     ),
     "a sequence for a cell": ("recurrent-input", "nn.GRUCell(2, 3)(torch.randn(4, 7, 2))", None),
 }

@@ -19,6 +19,7 @@ from tensorscope.source.site import Site
 
 _REDUCTIONS = ("sum", "mean", "prod", "max", "min", "amax", "amin", "argmax", "argmin", "std", "var", "median")
 _OVER_CLASSES = ("softmax", "log_softmax", "logsoftmax", "argmax", "max", "topk", "argsort", "sort", "logsumexp")
+_ALONG_ONE_AXIS = ("norm", "normalize", "cumsum", "chunk", "split", "unbind")
 _ADDS_AXIS = ("unsqueeze", "expand_dims", "stack")
 _AXIS_PARAMETERS = ("dim", "dim0", "dim1", "start_dim", "axis")
 
@@ -94,14 +95,18 @@ def _mend(scene: Scene, request: _Request) -> tuple[str, list[Proposal]]:
         return why, []
     if step and step.called == "squeeze" and not step.argument(0, "dim") and not step.argument(None, "axis"):
         return f"{step.code} in {step.where} drops every axis of size 1, also that of a batch of one.", []
-    if name in _ADDS_AXIS or request.axis != tensor.ndim:
-        return "", [request.use(-1)] if name in _ADDS_AXIS and request.axis == tensor.ndim + 1 else []
-    if name == "squeeze" and 1 not in tensor.shape:
-        return "There is no axis of size 1 left to drop.", [_remove_call(scene, tensor)]
-    if name not in _OVER_CLASSES:
+    if name in _ADDS_AXIS:
+        return "A new axis can go at most after the last one.", [request.use(-1)] if request.axis > 0 else []
+    if name == "squeeze":
+        if 1 not in tensor.shape:
+            return "There is no axis of size 1 left to drop.", [_remove_call(scene, tensor)]
+        return "Axes are counted from 0.", [request.use(-1)] if tensor.shape[-1] == 1 else []
+    if name not in (*_OVER_CLASSES, *_REDUCTIONS, *_ALONG_ONE_AXIS):
         return "", []
-    if tensor.ndim > 1:
-        return "Axes are counted from 0.", [request.use(-1)]
+    if tensor.ndim > 1:  # counted from 1, or written for a tensor with a batch axis: the last one either way
+        return "Axes are counted from 0.", [request.use(-1)] if request.axis == tensor.ndim else []
+    if name not in _OVER_CLASSES or not tensor.ndim:
+        return "", []
     if name == "argmax" and not tensor.requires_grad and whole_numbers(tensor) and not _is_one_sample(scene, tensor):
         return "It already holds class numbers, and not one-hot rows.", [_remove_call(scene, tensor)]
     if _is_one_sample(scene, tensor):

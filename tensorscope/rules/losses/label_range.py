@@ -8,6 +8,8 @@ if there is one for each output. Labels are never clamped.
 
 from __future__ import annotations
 
+import ast
+
 from tensorscope.rules.axes._values import Pool, pool_of
 from tensorscope.rules.losses._loss import Loss, loss_of
 from tensorscope.scene import Diagnosis, Proposal, Scene
@@ -83,4 +85,8 @@ def _recode(loss: Loss, pool: Pool, title: str, template: str) -> list[Proposal]
     if pool.made_at is None:
         return [here]
     reason = f"They are made in {pool.made_at.where}."
-    return [Proposal(title, [edits.wrap(pool.made_at, template)], reason=reason), here]
+    edit = edits.wrap(pool.made_at, template)
+    match pool.made_at.node:
+        case ast.BinOp(left=left, op=ast.Add(), right=ast.Constant(value=added)) if template == f"{IT} - {added!r}":
+            edit = edits.replace(pool.made_at, pool.made_at.at(left).text)
+    return [Proposal(title, [edit], reason=reason), here]

@@ -102,7 +102,9 @@ def _same_shape(loss: Loss) -> Diagnosis:
     else:
         idiom, verb = ("add_axis", "Add an axis to") if more is scores else ("drop_axis", "Drop the extra axis of")
         proposals = [Proposal(f"{verb} {target.code}", [target.rewrite(idiom, axis=axis)])]
-        if made := _compared_again(loss):
+        if more is target and target.site and (undo := _without_column(loss.scene, target.site)):
+            proposals.insert(0, Proposal("Leave out the extra axis", [undo]))
+        elif made := _compared_again(loss):
             idiom, verb = ("drop_axis", "Drop the extra axis of") if more is scores else ("add_axis", "Add an axis to")
             reason = "They are also compared further on, where the two shapes would broadcast without an error."
             edit = scores.rewrite(idiom, made, axis=axis)

@@ -1,14 +1,18 @@
 """The predictions and the target do not describe the same samples or positions.
 
 If the target is a whole data set while the prediction is for one batch, or belongs to another split, and the variable
-that goes with the model's input has the right size, the fix uses that one. Other mismatches are explained.
+that goes with the model's input has the right size, the fix uses that one. Constant labels are made for the
+actual batch, and images are flattened like their reconstruction. Other mismatches are explained.
 """
 
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Iterator
 
+from tensorscope.rules.axes._sizes import in_reach, size_arguments
+from tensorscope.rules.axes._values import own_trail
 from tensorscope.rules.losses._loss import Loss, loss_of
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -22,6 +26,18 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     scores, target = loss.scores, loss.target
     needs = f"{loss.shapes} For these predictions {loss.code} needs a target of shape {shape_text(loss.wanted_shape)}."
+    flat, full = sorted((scores, target), key=lambda operand: operand.ndim)
+    if (
+        loss.kind != "class_loss"
+        and flat.ndim == 2 < full.ndim
+        and flat.shape == (full.shape[0], math.prod(full.shape[1:]))
+    ):
+        return Diagnosis(
+            f"{flat.code} is flattened to one row per sample, but {full.code} is not",
+            f"{loss.shapes} They hold the same number of values, and {loss.code} needs both in one shape.",
+            [Proposal(f"Flatten {full.code} too", [full.rewrite("flatten_samples")])],
+            confidence=45,
+        )
     if not (scores.ndim and target.ndim) or scores.shape[0] == target.shape[0]:
         per_step = scores.ndim == 3 and target.size == scores.shape[0]
         hint = " There is a prediction for every step but one label per sample: pick or pool the steps first."
@@ -30,7 +46,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     partner = next((found for found in _partners(loss) if _could_replace(found, loss)), None)
     headline = f"{scores.code} has {counted(scores.shape[0], 'sample')}, but {target.code} has {target.shape[0]}"
     if partner is None:
-        return Diagnosis(headline, needs, clashes={scores: [0], target: [0]}, confidence=20)
+        sized = _size_constant_labels(loss)
+        return Diagnosis(headline, needs, sized, clashes={scores: [0], target: [0]}, confidence=45 if sized else 20)
     name = next(site for site in target.trail if isinstance(site.node, ast.Name))
     return Diagnosis(
         headline,
@@ -40,6 +57,27 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         clashes={scores: [0], target: [0]},
         confidence=55,
     )
+
+
+def _size_constant_labels(loss: Loss) -> list[Proposal]:
+    """Labels that are all ones or all zeros, as in a GAN, and were made for a fixed number of samples."""
+    scene, rows = loss.scene, loss.scores.shape[0]
+    made = [None, *own_trail(scene, loss.target)][-1]
+    size = next(iter(size_arguments(made)), None) if made and made.called in ("ones", "zeros", "full") else None
+    if size is None or type(scene.origins.source(size).literal) is not int:
+        return []
+    nearby = [*loss.scores.trail, *scene.site.statement.find(ast.Name)]
+    for name in (site for site in nearby if in_reach(scene, site, size)):
+        if scene.probe.evaluate(name).shape[:1] == (rows,):
+            edit = edits.replace(size, f"{name.text}.size(0)")
+            return [
+                Proposal(
+                    f"Make as many labels as {name.code} has samples",
+                    [edit],
+                    reason=f"Their number is fixed in {size.where}.",
+                )
+            ]
+    return []
 
 
 def _could_replace(found: Operand, loss: Loss) -> bool:

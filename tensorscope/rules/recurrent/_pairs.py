@@ -38,7 +38,7 @@ def misused_tuple(scene: Scene) -> Operand | None:
         return None
     for role, operand in scene.operation.arguments.items():
         members = operand.members if role not in _TAKES_TUPLES and is_a(operand.value, tuple) else []
-        if len(members) > 1 and members[0].framework == "torch":
+        if len(members) > 1 and members[0].framework == "torch" and operand.type_name != "PackedSequence":
             return operand
     return None
 

@@ -18,7 +18,7 @@ from tensorscope.wording import counted
 def diagnose(scene: Scene) -> Diagnosis | None:
     rnn = recurrent_of(scene)
     if rnn is None:
-        return None
+        return _packed(scene)
     given, layer, wanted = rnn.input, rnn.layer, rnn.layer.setting("input_size")
     usual = 2 if rnn.is_cell else 3
     has_rank = given.ndim in (usual, usual - 1)
@@ -31,6 +31,22 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{given.code} has shape {given.shape_text}, and the layer reads its input as {rnn.layout}. {why}".strip(),
         proposals,
         clashes={given: [-1]},
+    )
+
+
+def _packed(scene: Scene) -> Diagnosis | None:
+    packed, layer = scene.operation.arguments.get("input"), scene.layer
+    if scene.operation.kind != "recurrent" or not (layer and packed) or packed.type_name != "PackedSequence":
+        return None
+    steps, wanted, made = packed.members[0], layer.setting("input_size"), layer.constructor
+    if steps.ndim != 2 or steps.shape[1] == wanted:
+        return None
+    has = steps.shape[1]
+    edit = edits.replace(made and made.argument(0, "input_size"), str(has))
+    return Diagnosis(
+        f"{layer.code} expects {counted(wanted, 'feature')} per step but received {has}",
+        f"The packed sequences in {packed.code} hold {steps.shape[0]} steps of {has} features each.",
+        [Proposal(f"Create {layer.code} with `input_size={has}`", [edit])],
     )
 
 
