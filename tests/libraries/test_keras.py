@@ -144,7 +144,7 @@ FIXED = {
     "no feature axis and no Input": (
         classifier("1", '"mse"', "X, y", "layers.SimpleRNN(2)"),
         "layer-axes",
-        "np.expand_dims(X, -1)",
+        "Sequential([Input((5, 1)), layers.SimpleRNN(2)",
     ),
     "recurrent input counts the samples": (
         "model = Sequential()\nmodel.add(layers.LSTM(2, input_shape=(12, 7, 2)))",
@@ -179,6 +179,21 @@ FIXED = {
         "loss = keras.losses.CategoricalCrossentropy(from_logits=True)\n# %%\nloss(y, X[:, :3])",
         "label-format",
         "keras.losses.SparseCategoricalCrossentropy(from_logits=True)",
+    ),
+    "sparse labels and a one-hot metric": (
+        classifier(SOFTMAX, SPARSE, "X, y", options=", metrics=[keras.metrics.Precision()]"),
+        "metric-against-labels",
+        "keras.utils.to_categorical(y, 3)",
+    ),
+    "decoder too narrow": (
+        "Sequential([Input((2,)), layers.Dense(30), layers.LeakyReLU(), layers.Reshape((3, 3, 4))])",
+        "reshape-layer",
+        "Dense(3 * 3 * 4)",
+    ),
+    "TensorFlow on a placeholder": (
+        "steps = Input((7, 2))\nmean = tf.reduce_mean(steps, axis=1)\nmodel = keras.Model(steps, tf.nn.relu(mean))",
+        "symbolic-into-tensorflow",
+        "keras.ops.mean(steps, axis=1)\nmodel = keras.Model(steps, keras.ops.relu(mean))",
     ),
     "subclassed model": (
         """
@@ -236,3 +251,83 @@ def test_no_fix_where_the_notebook_does_not_decide(run, source, rule, words):
     result = run(source)
     assert (result.rule, result.fixes) == (rule, [])
     assert words in result.message
+
+
+def test_the_whole_message_for_a_label_out_of_range(run, notebook):
+    result = run(classifier('2, activation="softmax", name="verdict"', SPARSE, "X, y"))
+    assert result.message == (
+        "`y` holds the label 2, but the last layer, `verdict`, has 2 outputs\n"
+        "`sparse_categorical_crossentropy` needs one output for each class, so it accepts the labels 0 to 1. "
+        "The labels hold 3 classes: 0, 1 and 2."
+    )
+    assert result.fixes[0]["checked"] == "precondition"
+    result.apply()
+    notebook.holds("assert model.output_shape == (None, 3)")
+
+
+def traced(head, loss, labels):
+    return classifier(head, loss, f"X, {labels}").replace("model.fit", "%%tscope\nmodel.evaluate")
+
+
+@pytest.mark.parametrize(
+    ("head", "loss", "labels", "activation"),
+    [
+        ("3", CATEGORICAL, "np.eye(3)[y]", "softmax"),
+        ('1, activation="softmax"', BINARY, "y % 2", "sigmoid"),
+        ('5, activation="softmax"', BINARY, "X > 0.5", "sigmoid"),
+    ],
+)
+def test_a_traced_model_gets_the_activation_of_its_loss(run, notebook, head, loss, labels, activation):
+    result = run(traced(head, loss, labels))
+    assert result.rule == "activation-against-loss"
+    result.apply()
+    notebook.holds(f"assert model.layers[-1].activation is keras.activations.{activation}")
+
+
+@pytest.mark.parametrize(
+    ("head", "loss", "labels"),
+    [
+        ("3", "keras.losses.SparseCategoricalCrossentropy(from_logits=True)", "y"),
+        (SOFTMAX, BINARY, "np.eye(3)[y]"),
+        ("1", '"mse"', "y"),
+    ],
+)
+def test_a_traced_model_that_suits_its_loss_has_no_finding(run, head, loss, labels):
+    result = run(traced(head, loss, labels))
+    assert (result.error, result.finding) == (None, None)
+
+
+def test_a_traced_metric_that_scores_logits(run, notebook):
+    scores = "truth, scores = np.array([1, 0]), tf.constant([0.2, -2.0])\n# %%\n%%tscope\n"
+    assert run(scores + "keras.metrics.Recall(thresholds=0)(truth, scores)").finding is None
+    result = run("%%tscope\nrecall = keras.metrics.Recall()\nrecall.update_state(truth, scores)")
+    assert result.rule == "scores-for-probabilities"
+    result.apply()
+    notebook.holds("assert recall.result() == 1")
+
+
+def test_tscope_lists_the_weights_of_a_model(run):
+    result = run("model = Sequential([Input((5,)), layers.Dense(3, name='out')])\n# %%\n%tscope model")
+    shown = {tensor["expr"]: tensor for tensor in result.report["tensors"]}
+    assert tuple(shown["model.get_layer('out').kernel"]["shape"]) == (5, 3)
+    assert shown["model.get_layer('out').bias"]["stats"]["zeros"] == 3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "x = Input((5,))\nmodel = keras.Model(x, keras.ops.softmax(layers.Dense(3)(x)))",
+        """
+class Net(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.out = layers.Dense(3)
+    def call(self, x):
+        return tf.nn.softmax(self.out(x))
+model = Net()""",
+    ],
+    ids=["functional", "subclassed"],
+)
+def test_a_softmax_after_the_last_layer_is_seen(run, model):
+    result = run(f"{model}\nmodel.compile(loss={SPARSE})\n# %%\n%%tscope\nmodel.evaluate(X, y, verbose=0)")
+    assert (result.error, result.finding) == (None, None)

@@ -39,12 +39,17 @@ FIXED = {
     "concat axis": ("out = tf.concat([a, b], axis=1)", "out.shape == (8, 4)"),
     "concat ranks": ("out = tf.concat([a, a[:, 0]], axis=1)", "np.allclose(out[:, 4], a[:, 0])"),
     "reshape": ("out = tf.reshape(tf.zeros((5, 3, 4)), (5, 10))", "out.shape == (5, 12)"),
-    "axis out of range": ("out = tf.argmax(a[0], axis=1)", "out == a.numpy()[0].argmax()"),
     "many values as a number": (
         "losses = tf.square(a[0])\nout = float(losses)",
         "np.isclose(out, losses.numpy().mean())",
     ),
     "many values as a condition": ("out = 0\nif tf.math.is_nan(a):\n    out = 1", "out == 0"),
+    "array methods": (
+        "out = a.reshape(2, -1).astype('float64').T.sum(axis=0)",
+        "np.allclose(out, a.numpy().reshape(2, 6).sum(1))",
+    ),
+    "argmax of everything": ("out = a.argmax()", "out == a.numpy().argmax()"),
+    "variable assigned": ("out = tf.Variable(a)\nout[0] = tf.zeros(4)", "not out.numpy()[0].any()"),
     "inside tf.function": (
         "@tf.function\ndef scores(left, right):\n    total = 0.0\n    for scale in (1.0, 2.0):\n"
         "        total += scale * tf.matmul(left, right)\n    return total\n# %%\nout = scores(a, b)",
@@ -72,3 +77,40 @@ FIXED = {
 def test_the_fix_gives_the_right_value(run, notebook, source, outcome):
     run(source).apply()
     notebook.holds(f"assert {outcome}")
+
+
+def test_the_whole_message_for_ragged_rows(run):
+    result = run("tf.constant([np.ones(3), np.ones(3), np.ones(2)])")
+    assert result.message == (
+        "The rows of `[np.ones(3), np.ones(3), np.ones(2)]` have different lengths\n"
+        "2 of the 3 have length 3, but `np.ones(2)` has length 2. A plain tensor is rectangular, so its rows must be "
+        "padded to one size, or kept as they are in a ragged tensor."
+    )
+    assert [fix["checked"] for fix in result.fixes] == ["values", "values"]
+
+
+@pytest.mark.parametrize("seed", ["", ", seed=1"])
+def test_a_rehearsal_leaves_variables_and_random_draws_alone(run, notebook, seed):
+    draw = f"tf.random.uniform((3, 4){seed})"
+    result = run(f"""
+        tf.random.set_seed(3)
+        expected = [{draw} for _ in range(2)]
+        tf.random.set_seed(3)
+        count = tf.Variable(0)
+        # %%
+        count.assign_add(1)
+        tf.matmul({draw}, b)
+    """)
+    assert result.fixes[0]["checked"] == "values"
+    notebook.holds(f"assert count == 1 and np.array_equal({draw}, expected[1])")
+
+
+def test_tscope_counts_a_ragged_tensor_without_padding(run):
+    shown = run("%tscope tf.ragged.constant(rows)").report["tensors"][0]
+    assert (tuple(shown["shape"]), shown["stats"]["min"], shown["stats"]["zeros"]) == ((3, None), 1, 0)
+
+
+def test_numpy_inside_a_graph_is_explained(run):
+    result = run("@tf.function\ndef total(x):\n    return x.numpy().sum()\ntotal(a)")
+    assert (result.rule, result.fixes) == ("array-methods", [])
+    assert result.finding["location"]["line"] == 3

@@ -118,7 +118,7 @@ features = head(batch.input_ids)
         "model.get_input_embeddings().num_embeddings == 12",
     ),
     "vocabulary configured too small": (
-        "del small['vocab_size']\nmodel = BertModel(BertConfig(vocab_size=6, **small))\n# %%\nout = model(**batch)",
+        "del small['vocab_size']\n# %%\nmodel = BertModel(BertConfig(vocab_size=6, **small))\n# %%\nout = model(**batch)",
         "added-tokens",
         "model.config.vocab_size == 11",
     ),
@@ -128,8 +128,7 @@ features = head(batch.input_ids)
         "out.logits.shape == (2, 3)",
     ),
     "classes that the failing batch lacks": (
-        CLASSIFIER
-        + "rows = [dict(tok(texts[0]), labels=2 + (n == 39)) for n in range(40)] + [dict(tok(texts[0]), labels=0)]\n"
+        CLASSIFIER + "rows = [dict(tok(texts[0]), labels=label) for label in [0, 3, *[2] * 40]]\n"
         "trainer = Trainer(model, args, train_dataset=rows)\n# %%\ntrainer.train()",
         "num-labels",
         "model.num_labels == 4",
@@ -185,3 +184,80 @@ def test_the_fix_gives_the_right_value(run, notebook, source, rule, outcome):
     assert result.rule == rule
     result.apply()
     notebook.holds(f"assert {outcome}")
+
+
+def test_nested_outputs_are_named_and_shown_as_a_tree(run, notebook):
+    result = run("""
+        tower = dict(hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2)
+        config = transformers.CLIPConfig(
+            text_config=dict(tower, vocab_size=11), vision_config=dict(tower, image_size=4, patch_size=4)
+        )
+        outputs = transformers.CLIPModel(config)(batch.input_ids, torch.rand(2, 3, 4, 4))
+        # %%
+        kept = {name: value.detach() for name, value in outputs.items()}
+    """)
+    assert result.message == (
+        "`text_model_output` and `vision_model_output` in the model's output are not tensors\n"
+        "`value.detach` is applied to every field of `outputs`. The other fields of this `CLIPOutput` are tensors, "
+        "but here it finds `BaseModelOutputWithPooling`, a container with tensors of its own."
+    )
+    rows = [(row["depth"], *row["cells"]) for row in result.finding["evidence"][0]["rows"]]
+    assert (1, "last_hidden_state", "float32 (2, 6, 8)") in rows
+    result.apply()
+    notebook.holds("assert list(kept) == ['logits_per_image', 'logits_per_text', 'text_embeds', 'image_embeds']")
+
+
+def test_trainer_is_told_to_ignore_a_field_that_is_no_tensor(run, notebook, monkeypatch):
+    # Transformers 4 detaches every field, and 5 passes over those that are not tensors.
+    detach_all = eval(compile("lambda fields: tuple(field.detach() for field in fields)", "<transformers 4>", "eval"))
+    monkeypatch.setattr("transformers.trainer.nested_detach", detach_all)
+    result = run(
+        GPT + "rows = [dict(input_ids=[5, 6], labels=[5, 6])] * 2\n"
+        "trainer = Trainer(model, args, eval_dataset=rows, compute_metrics=lambda _: {'seen': 1})\n"
+        "model.config.use_cache, model.config.keys_to_ignore_at_inference = True, []\n# %%\nscores = trainer.evaluate()"
+    )
+    assert result.rule == "nested-outputs"
+    assert "ignore_keys=" in result.apply()[0]
+    notebook.holds("assert scores['eval_seen'] == 1")
+
+
+@pytest.mark.parametrize(
+    ("source", "rule"),
+    [
+        (CLASSIFIER + "out = model(**batch)\nloss = out.loss\nloss.backward()", "missing-labels"),
+        (CLASSIFIER + "Trainer(model, args, train_dataset=[dict(input_ids=[5], y=1)]).train()", "missing-labels"),
+        (CLASSIFIER + "model(**batch).last_hidden_state", "output-object"),
+        ("small.update(vocab_size=6, name_or_path='org/other')\n" + ENCODER + "model(**batch)", "added-tokens"),
+    ],
+)
+def test_no_fix_where_the_notebook_does_not_decide(run, source, rule):
+    result = run(source)
+    assert (result.rule, result.fixes) == (rule, [])
+
+
+def test_an_error_that_is_not_about_tensors_has_no_report(run):
+    assert run("tok.tokenise('the cat')").report is None
+
+
+def test_sentences_taken_for_tokens_are_decoded_beside_the_text(run):
+    result = run("%%tscope\nids = tok.convert_tokens_to_ids(texts)")
+    assert (result.rule, result.fixes) == ("sentences-as-tokens", [])
+    assert [tuple(row["cells"]) for row in result.finding["evidence"][0]["rows"]] == [
+        ("the cat sat", "1", "[UNK]"),
+        ("the dog ran far", "1", "[UNK]"),
+    ]
+
+
+def test_one_sentence_is_tokenized_first(run, notebook):
+    run("%%tscope\nids = tok.convert_tokens_to_ids(texts[0])").apply()
+    notebook.holds("assert ids == [5, 6, 8]")
+
+
+def test_unknown_words_are_no_finding(run):
+    result = run("%%tscope\nids = tok.convert_tokens_to_ids(['a', 'zebra'])\nmore = tok.encode(['a b', 'the cat'])")
+    assert (result.error, result.finding) == (None, None)
+
+
+def test_tscope_lists_the_fields_of_an_output(run):
+    result = run(ENCODER + "out = model(**batch)\n# %%\n%tscope out")
+    assert {(2, 6, 8), (2, 8)} <= {tuple(tensor["shape"]) for tensor in result.report["tensors"]}

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 
 from tensorscope.frameworks.adapter import Meter, Unknowable
+from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.frameworks.tensorflow import tensors
 from tensorscope.introspect import MISSING, is_a, library_name, module_name, short_name
 
@@ -30,6 +31,8 @@ _PURE_NAMES = {
     "tensorflow.python.data.ops.dataset_ops": {"DatasetV2", "from_tensor_slices", "batch", "take", "shuffle"},
 }
 _VALUES = (tf.DType, tf.TensorShape, tf.TensorSpec)
+# AutoGraph would convert the interpreter, and not the code that it interprets.
+_traced = functools.partial(tf.function, autograph=False)
 
 
 def allows(thing: Any) -> bool:
@@ -41,6 +44,8 @@ def allows(thing: Any) -> bool:
 def copy(value: Any, meter: Meter) -> Any:
     if library_name(type(value)) != "tensorflow":
         return MISSING
+    if short_name(value) == "Function" and not is_opaque(body := meter.admit(value.python_function)):
+        return _traced(body, input_signature=value.input_signature)
     facts = tensors.facts(value)
     if is_a(value, _VALUES) or (facts and facts.device and not is_a(value, tf.Variable)):
         return value  # these cannot be changed
@@ -63,7 +68,4 @@ def isolate() -> Iterator[None]:
         state.update(before)
 
 
-SUBSTITUTES: Mapping[str, Callable[..., Any]] = {
-    # AutoGraph would convert the interpreter, and not the code that it interprets.
-    "tensorflow.function": functools.partial(tf.function, autograph=False),
-}
+SUBSTITUTES: Mapping[str, Callable[..., Any]] = {"tensorflow.function": _traced}

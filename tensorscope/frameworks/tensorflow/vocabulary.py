@@ -40,6 +40,8 @@ IDIOMS = {
     "sum": f"{TF}.reduce_sum({IT})",
     "sum_axis": f"{TF}.reduce_sum({IT}, axis={{axis}})",
     "argmax": f"{TF}.argmax({IT}, axis={{axis}})",
+    "any": f"{TF}.reduce_any({IT})",
+    "all": f"{TF}.reduce_all({IT})",
     "item": f"{IT}.numpy().item()",
     "stack": f"{TF}.stack({IT})",
     "concat": f"{TF}.concat({IT}, axis=0)",

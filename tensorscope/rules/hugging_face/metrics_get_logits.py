@@ -28,7 +28,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     ranks = "auc" in scene.call.name or "average_precision" in scene.call.name
     change = edits.wrap(raw.site, f"{IT}.argmax(axis=-1)")
     return Diagnosis(
-        f"{raw.code} holds {raw.shape[-1]} logits for each label, and no predicted classes",
+        f"{raw.code} holds {raw.shape[-1]} logits for each label, not predicted classes",
         f"`Trainer` gives `compute_metrics` the model's raw scores, of shape {raw.shape_text}, and the labels have "
         f"shape {labels.shape_text}. The predicted class is the `argmax` of each row.",
         [] if ranks else [Proposal(f"Take the `argmax` of {raw.code}", [change], certain=True)],

@@ -28,7 +28,7 @@ def _in_trainer(scene: Scene) -> Diagnosis | None:
     step = scene.library_frame("prediction_step")
     output = scene.probe.describe(step.variables.get("outputs") if step else None, "outputs")
     nested = [name for name, field in fields_of(output).items() if not (field.is_tensor or field.is_sequence)]
-    if not (nested and is_hf(output.value, "ModelOutput") and scene.says("has no attribute", "Unsupported types")):
+    if not (nested and is_hf(output.value, "ModelOutput") and scene.says("has no attribute")):
         return None
     option = "ignore_keys_for_eval" if scene.site.called == "train" else "ignore_keys"
     skip = Proposal(
@@ -64,8 +64,9 @@ def _only_tensors(looped: Site, name: str) -> edits.Edit:
 def _diagnosis(output: Operand, nested: list[str], use: str, proposals: list[Proposal]) -> Diagnosis:
     fields = fields_of(output)
     kinds = listed(dict.fromkeys(code(fields[name].type_name) for name in nested))
+    verdict = "is not a tensor" if len(nested) == 1 else "are not tensors"
     return Diagnosis(
-        f"{listed(map(code, nested))} in the model's output {'is no tensor' if len(nested) == 1 else 'are no tensors'}",
+        f"{listed(map(code, nested))} in the model's output {verdict}",
         f"{use} The other fields of this `{output.type_name}` are tensors, but here it finds {kinds}, "
         "a container with tensors of its own.",
         proposals,

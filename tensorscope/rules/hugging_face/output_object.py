@@ -30,7 +30,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if any(word in attribute for word in _FIELD_WORDS) or scene.error_name == "KeyError":
         headline, proposals = f"{output.code} has no field {code(attribute or scene.message.strip(chr(39)))}", []
     elif scene.call.kind == "unpack":
-        headline, proposals = f"{output.code} is an output object with {len(fields)} fields, and no tuple", []
+        headline, proposals = f"{output.code} is an output object with {len(fields)} fields, not a tuple", []
     else:
         headline = f"{output.code} is a model's output object, and is used as a tensor"
         proposals = _taking(scene, output, _wanted(scene, list(fields)), list(fields))
@@ -87,7 +87,7 @@ def _unpacked(scene: Scene, operand: Operand) -> Diagnosis | None:
     if call is None:
         return None
     return Diagnosis(
-        f"{operand.code} is the string {code(operand.value)}, and no tensor",
+        f"{operand.code} is the string {code(operand.value)}, not a tensor",
         f"The model returns an output object, which works like a dict. Unpacking it in {call.where} gave the names "
         "of its fields and not their values.",
         [Proposal("Ask the model for a tuple", [edits.set_argument(call, None, "return_dict", "False")], certain=True)],

@@ -171,7 +171,7 @@ def scoring_of(scene: Scene) -> Scoring | None:
         in_loss = any(frame.module.startswith("keras.src.losses") for frame in frames) or scene.says("compile_loss")
         seen = [scene.probe.describe(frame.variables.get("y_pred"), "") for frame in frames]
         outputs = next((output.shape for output in seen if output.is_tensor), None)
-        return scoring_in(run, outputs) if in_loss else None
+        return scoring_in(run, outputs=outputs) if in_loss else None
     callee = scene.site.callee
     called = scene.probe.look_up(callee) if callee else None
     if callee is None or not (is_keras(called, "Loss") or Loss(called, None, []).kind != "other"):
@@ -180,11 +180,12 @@ def scoring_of(scene: Scene) -> Scoring | None:
     return _of_call(scene, Loss(called, scene.site if chosen == callee and type(called) is not str else chosen, []))
 
 
-def scoring_in(run: Run, outputs: Shape | None = None) -> Scoring | None:
+def scoring_in(run: Run, labels: Operand | None = None, outputs: Shape | None = None) -> Scoring | None:
+    """`labels` and `outputs` serve where the call and the model do not tell."""
     head = run.stack and run.stack.head
     guessed = (-1, head.setting("units")) if head and head.is_kind("Dense") else None
-    outputs = (run.stack and run.stack.gives) or outputs or guessed
-    return Scoring(run.y, (-1, *outputs[1:]), loss_of(run), run) if run.y and outputs and outputs[1:] else None
+    outputs, labels = (run.stack and run.stack.gives) or outputs or guessed, run.y or labels
+    return Scoring(labels, (-1, *outputs[1:]), loss_of(run), run) if labels and outputs and outputs[1:] else None
 
 
 def _of_temporary_loss(scene: Scene) -> Scoring | None:
@@ -194,20 +195,30 @@ def _of_temporary_loss(scene: Scene) -> Scoring | None:
     return _of_call(scene, Loss(loss, scene.site.callee, [])) if is_keras(loss, "Loss") else None
 
 
-def _of_call(scene: Scene, loss: Loss) -> Scoring | None:
+def scored_pair(scene: Scene) -> list[Operand]:
+    """The labels and the predictions in a call of a loss or metric. Empty if they are not both written there."""
     frames = scene.failure.library_frames
     operands = []
     for position, role in enumerate(("y_true", "y_pred")):
         site = scene.site.argument(position, role)
         if site is None:
-            return None
+            return []
         operand = as_array(scene.probe.evaluate(site))
         kept = (scene.probe.describe(frame.variables.get(role), site.text, site) for frame in frames)
         operands.append(operand if operand.is_tensor else next((seen for seen in kept if seen.is_tensor), operand))
-    labels, predictions = operands
-    if not labels.is_tensor or predictions.ndim < 2:
-        return None
-    return Scoring(labels, (-1, *predictions.shape[1:]), loss, run_behind(predictions), predictions)
+    return operands
+
+
+def scoring_of_pair(labels: Operand, predictions: Operand, loss: Loss | None = None) -> Scoring:
+    """Without a `loss`, that of the model which made the predictions."""
+    run = run_behind(predictions)
+    outputs = (-1, *(predictions.shape[1:] or (1,)))
+    return Scoring(labels, outputs, loss or (loss_of(run) if run else Loss(None, None, [])), run, predictions)
+
+
+def _of_call(scene: Scene, loss: Loss) -> Scoring | None:
+    pair = scored_pair(scene)
+    return scoring_of_pair(pair[0], pair[1], loss) if pair and pair[0].is_tensor and pair[1].ndim > 1 else None
 
 
 def _plain(name: str) -> str:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tensorscope.introspect import library_name
 from tensorscope.scene import Probe
 from tensorscope.source import edits
 from tensorscope.source.origins import Origins, returns
@@ -51,7 +52,10 @@ def written_model(origins: Origins, model: Site) -> list[Written]:
     if made.called == "Sequential":
         return [*_listed(origins, made), *_added(origins, made)]
     if forward := origins.method(model, "call"):
-        return next((written_flow(origins, end) for end in returns(forward, None)), [])
+        ends = returns(forward, None)
+        flow = written_flow(origins, ends[0]) if len(ends) == 1 else []
+        # Anything after the last layer, such as `tf.nn.softmax`, would go unseen.
+        return flow if flow and flow[-1].used == origins.source(ends[0]) and flow[-1].is_placed_once else []
     output = made.argument(1, "outputs") if made.called == "Model" else None
     return written_flow(origins, output) if output else []
 
@@ -119,7 +123,7 @@ def keras_name(probe: Probe, path: str, like: Site | None = None) -> str:
     name, variables = path.rpartition(".")[2], probe.variables()
     if like and isinstance(like.node, ast.Attribute):
         return f"{like.at(like.node.value).text}.{name}"
-    if name in variables and probe.describe(variables[name], name).type_name in ("type", "function"):
+    if library_name(variables.get(name)) == "keras":
         return name
     if "keras" not in variables and "tf" in variables:
         return f"tf.keras.{path}"

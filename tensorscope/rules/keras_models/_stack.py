@@ -181,11 +181,12 @@ def _shape(tensor: Any) -> Shape:
 
 def _paired(probe: Probe, steps: list[Step], written: list[Written]) -> Stack:
     takes = steps[0].gives if steps and steps[0].is_kind("InputLayer") else None
-    steps = [step for step in steps if is_keras(step.layer, "Layer") and not step.is_kind("InputLayer")]
+    steps = [step for step in steps if not step.is_kind("InputLayer")]
+    made = [step for step in steps if is_keras(step.layer, "Layer")]  # an operation such as `x + y` has no constructor
     layers = [layer for layer in written if not is_input(layer)]
     places: dict[Step, Written] = {}
     # Layers that are added in a loop break the count, so pair from both ends as far as it holds.
-    for pairs in (zip(steps, layers, strict=False), zip(reversed(steps), reversed(layers), strict=False)):
+    for pairs in (zip(made, layers, strict=False), zip(reversed(made), reversed(layers), strict=False)):
         for step, layer in pairs:
             kind = probe.callee_name(layer.made).partition(".")[2] or layer.made.called
             if step in places or not layer.is_placed_once or kind != short_name(step.layer):

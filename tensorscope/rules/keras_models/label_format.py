@@ -65,7 +65,7 @@ def _numbers_for_row_loss(scoring: Scoring) -> Diagnosis:
         + (
             f"Integer class labels go with `{LOSSES['sparse']}`."
             if countable
-            else "The labels are not whole numbers, so they may be values to regress and no classes."
+            else "The labels are not whole numbers, so they may be values to regress, not classes."
         ),
         _for_class_numbers(scoring) if countable and not (classes and classes[0] < 0) else [],
         scoring.tensors,

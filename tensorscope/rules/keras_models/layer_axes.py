@@ -8,15 +8,18 @@ layer or the input shape that is at fault, and takes sizes from the notebook's d
 from __future__ import annotations
 
 import ast
+import itertools
 
 from tensorscope.rules.keras_models._building import Refusal, data_to_come, refusal_of
+from tensorscope.rules.keras_models._source import keras_name
 from tensorscope.rules.keras_models._stack import Shape, Step, sizes_text
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
-from tensorscope.source.edits import IT, NUMPY
+from tensorscope.source.edits import IT
 
 _RECURRENT = ("LSTM", "GRU", "SimpleRNN", "RNN", "ConvLSTM2D")
 _PASS_STEPS_ON = ("Dropout", "BatchNormalization", "LayerNormalization", "Activation", "Dense")
+_ADDED_BY_KERAS = "Once it is declared, Keras adds that axis to the data by itself."
 _AXES = {3: "batch, steps, features", 4: "batch, height, width, channels", 5: "batch, depth, height, width, channels"}
 
 
@@ -39,7 +42,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         last = "feature" if step.is_kind("RNN") else "channel"
         headline = f"{step.code} needs a {last} axis that the model's input lacks"
         why = f"Even a single {last} needs an axis of its own."
-        proposals = _one_more_axis(refusal, data, last) if wanted == len(refusal.given) + 1 else []
+        proposals = _one_more_axis(refusal, data) if wanted == len(refusal.given) + 1 else []
         if wanted > len(refusal.given) + 1:
             headline, why = f"{step.code} needs {wanted} axes, but the model's input has {len(refusal.given)}", ""
     else:
@@ -71,7 +74,7 @@ def _whole_sequences(scene: Scene, refusal: Refusal, maker: Step) -> Proposal:
     shaping = [core for core in cores if core.called not in _PASS_STEPS_ON]
     stacked = [
         core
-        for core, following in zip(shaping, shaping[1:], strict=False)
+        for core, following in itertools.pairwise(shaping)
         if core.called in _RECURRENT and following.called in _RECURRENT
     ]
     lacking = [core for core in stacked if not ((given := core.argument(None, "return_sequences")) and given.literal)]
@@ -97,14 +100,14 @@ def _data_behind(scene: Scene, refusal: Refusal) -> Operand | None:
     return next(iter(alike.values())) if len(alike) == 1 else None
 
 
-def _one_more_axis(refusal: Refusal, data: Operand | None, last: str) -> list[Proposal]:
+def _one_more_axis(refusal: Refusal, data: Operand | None) -> list[Proposal]:
     stack, sample = refusal.stack, (refusal.stack.takes or ())[1:]
     if stack.declared is None:
-        if not (refusal.run and data and data.site):
-            return []
-        added = (data.framework == "tensorflow" and data.spell("add_axis", axis=-1)) or f"{NUMPY}.expand_dims({IT}, -1)"
-        tested = f"{data.code} then has the {len(sample) + 2} axes that {refusal.step.code} needs"
-        return [Proposal(f"Give {data.code} a {last} axis", refusal.run.rewrite("x", added), precondition=tested)]
+        # The failed call has built the model for the wrong shape, so a fix must make it anew.
+        first = stack.steps[0].written
+        declaration = f"{keras_name(stack.probe, 'Input')}({sizes_text((*sample, 1))})"
+        change = first.preceded_by(declaration) if first else edits.IMPOSSIBLE
+        return [_declared(refusal, (*sample, 1), change, _ADDED_BY_KERAS)]
     if data and data.ndim == len(sample) + 2:
         return [_declared(refusal, data.shape[1:], stack.declare(data.shape[1:]))]
     if data and data.shape[1:] != sample:
@@ -115,7 +118,7 @@ def _one_more_axis(refusal: Refusal, data: Operand | None, last: str) -> list[Pr
     else:
         is_shape = type(stack.probe.evaluate(stack.declared).plain) is not int
         change = edits.wrap(stack.declared, f"(*{IT}, 1)") if is_shape else stack.declare((*sample, 1))
-    return [_declared(refusal, (*sample, 1), change, "Keras gives the data that last axis by itself.")]
+    return [_declared(refusal, (*sample, 1), change, _ADDED_BY_KERAS)]
 
 
 def _one_axis_less(refusal: Refusal, data: Operand | None, wanted: int) -> list[Proposal]:

@@ -1,44 +1,67 @@
 """A Keras metric or loss that needs probabilities gets raw scores.
 
-Older Keras stops with "predictions must be >= 0". The scores are traced to the model's last layer, and the fix gives
-it softmax or sigmoid, chosen from the loss and the labels. Where the scores are meant to be logits, the fix converts
-them for the metric alone.
+Older Keras stops with "predictions must be >= 0"; Keras 3 scores them silently, which `%%tscope` reports. The scores
+are traced to the model's last layer, and the fix gives it softmax or sigmoid, chosen from the loss and the labels.
+Where the scores are meant to be logits, the fix converts them for the metric alone.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from tensorscope.introspect import instance_dict
 from tensorscope.rules.keras_models._activation import fitting_activation
-from tensorscope.rules.keras_models._run import as_array, run_behind
-from tensorscope.rules.keras_models._scoring import Loss, Scoring, loss_of
+from tensorscope.rules.keras_models._scoring import Scoring, scored_pair, scoring_of_pair
+from tensorscope.rules.keras_models._source import keras_name
+from tensorscope.rules.keras_models._stack import is_keras
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
+from tensorscope.scene.steps import Held
+from tensorscope.scene.trace import Bug, Trace
 from tensorscope.source import edits
 from tensorscope.wording import number_text
 
-TF = edits.module("tensorflow")
-
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    if not scene.says("predictions must be >= 0", "predictions must be <= 1", "predictions must be in [0, 1]"):
+    refused = scene.says("predictions must be >= 0", "predictions must be <= 1", "predictions must be in [0, 1]")
+    pair = scored_pair(scene) if refused else []
+    return _not_probabilities(*pair) if pair else None
+
+
+def inspect(trace: Trace) -> Iterator[Bug]:
+    for step in trace.calls("keras", "update_state", "__call__"):
+        metric, first = (step.callee, 0) if step.callee else (step.argument(0), 1)
+        if type(metric) is Held and _expects_probabilities(metric.value):
+            labels, scores = trace.given(step, first, "y_true"), trace.given(step, first + 1, "y_pred")
+            if scores.is_float and (found := _not_probabilities(labels, scores)):
+                yield Bug(**vars(found), step=step, spoils_training=False)
+
+
+def _expects_probabilities(metric: object) -> bool:
+    """A threshold of the user's own, or `top_k`, may well be meant for logits."""
+    settings = instance_dict(metric)
+    chosen = [settings.get(name) for name in ("init_thresholds", "top_k", "_from_logits", "_init_from_thresholds")]
+    return is_keras(metric, "Precision", "Recall", "AUC") and all(value is None or value is False for value in chosen)
+
+
+def _not_probabilities(labels: Operand, scores: Operand) -> Diagnosis | None:
+    low, high = (scores.stats.min or 0, scores.stats.max or 0) if scores.stats else (0, 0)
+    if low >= 0 and high <= 1 + 1e-4:
         return None
-    labels, scores = scored_pair(scene)
-    if labels is None or scores is None or scores.stats is None:
-        return None
-    run = run_behind(scores)
-    outputs = (-1, *scores.shape[1:]) if scores.ndim > 1 else (-1, 1)
-    scoring = Scoring(labels, outputs, loss_of(run) if run else Loss(None, None, []), run, scores)
-    low, high = (number_text(bound or 0) for bound in (scores.stats.min, scores.stats.max))
-    cause = f"Its values run from {low} to {high}, and the metric compares each with a threshold between 0 and 1."
+    scoring = scoring_of_pair(labels, scores)
+    cause = (
+        f"Its values run from {number_text(low)} to {number_text(high)}, and the metric compares each with a "
+        "threshold between 0 and 1."
+    )
     if scores.is_integer:
-        headline, cause = f"{scores.code} holds class numbers, but the metric is for two classes", cause
+        headline = f"{scores.code} holds class numbers, but the metric is for two classes"
         return Diagnosis(headline, cause, (), scoring.tensors, confidence=80)
-    kind = "negative scores" if (scores.stats.min or 0) < 0 else "scores above 1"
     if scoring.head and scoring.activation:
         has = "no activation" if scoring.activation == "linear" else f"the activation `{scoring.activation}`"
         cause += f" They are raw logits: {scoring.source} has {has}."
     else:
         cause += " They look like raw logits."
     return Diagnosis(
-        f"{scores.code} holds {kind}, but the metric needs probabilities",
+        f"{scores.code} holds {'negative scores' if low < 0 else 'scores above 1'}, but the metric needs probabilities",
         cause,
         _proposals(scoring, scores),
         scoring.tensors,
@@ -47,24 +70,15 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
 
 
-def scored_pair(scene: Scene) -> list[Operand | None]:
-    sites = scene.site.argument(0, "y_true"), scene.site.argument(1, "y_pred")
-    operands = [site and as_array(scene.probe.evaluate(site)) for site in sites]
-    for at, role in enumerate(("y_true", "y_pred")):
-        site, kept = sites[at], scene.library_frame("update_state")
-        if site and kept and not ((operand := operands[at]) and operand.is_tensor):
-            operands[at] = scene.probe.describe(kept.variables.get(role), site.text, site)
-    return operands
-
-
 def _proposals(scoring: Scoring, scores: Operand) -> list[Proposal]:
     choice = fitting_activation(scoring)
     if choice is None:
         return []
     name, reason = choice
     tested = f"{name} gives values from 0 to 1"
-    function = f"{TF}.sigmoid" if name == "sigmoid" else f"{TF}.nn.softmax"
-    converted = [edits.wrap(scores.site, f"{function}({edits.IT})")]
+    spelt = scores.spell(name, axis=-1) if scores.framework == "tensorflow" else None
+    template = spelt or f"{keras_name(scores.probe, f'activations.{name}')}({edits.IT})"
+    converted = [edits.wrap(scores.site, template)]
     proposals = [Proposal(f"Apply {name} to {scores.code}", converted, reason=reason, precondition=tested)]
     if scoring.head and not scoring.loss.takes_logits and scoring.loss.value is not None:
         title = f"Give {scoring.head.code} a {name} activation"

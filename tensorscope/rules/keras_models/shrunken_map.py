@@ -33,7 +33,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
     return Diagnosis(
         f"{refusal.step.code} has a window of {_by(window)}, but its input is only {_by(sizes)}",
-        f"The input of shape {sizes_text(takes)} arrives there as {sizes_text(refusal.given)}. {why}",
+        f"The model takes {sizes_text(takes)}, and this layer gets the feature map {sizes_text(refusal.given)}. {why}",
         [] if channels_first else _padded(scene, refusal),
         evidence=[refusal.stack.table(refusal.step)],
         confidence=80,

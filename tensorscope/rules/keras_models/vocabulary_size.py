@@ -34,7 +34,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     tested = f"every id in {x.code} is below {largest + 1}"
     fixable = ranges and worst > 0 and run.trains
     return Diagnosis(
-        f"{x.code} holds the id {worst}, but the embedding table of {table.code} has {rows} rows",
+        f"{x.code} holds the id {worst}, but the table of {table.code} has {rows} rows",
         f"With `input_dim={rows}` it covers the ids 0 to {rows - 1}. "
         + ("Ids cannot be negative." if worst < 0 else "The vocabulary size must be the largest id plus one."),
         [Proposal(f"Give {table.code} {largest + 1} rows", [change], precondition=tested)] if fixable else [],

@@ -70,7 +70,7 @@ def _is_used_later(scene: Scene) -> bool:
     """Keras layers, and much else, take no ragged tensors."""
     statement = scene.site.statement.node
     if not isinstance(statement, ast.Assign) or statement.value is not scene.site.node:
-        return True
+        return scene.site.parent != scene.site.statement
     name = ast.unparse(statement.targets[0])
     calls = [
         call for call in scene.site.scope.find(ast.Call) if call.start > scene.site.start and call.called != "print"
