@@ -8,7 +8,9 @@ is made once for all batches, and only in training, does it offer `drop_last=Tru
 from __future__ import annotations
 
 import ast
+import itertools
 import math
+import operator
 import re
 from collections.abc import Iterator
 
@@ -69,8 +71,10 @@ def _reshaped(scene: Scene, step: Step) -> Diagnosis | None:
     exact = bool(others) and -1 not in others and math.prod(others) * actual == before.size
     if not (exact and before.ndim > 1 and fixed > 1) and not (_is_batch_size(scene, size) and actual < fixed):
         feed = Feed.of(scene, "linear", "reshape")
-        whole_samples = others == [-1] and before.ndim > 2 and fixed > 1 and fixed not in before.shape
-        if not (whole_samples and feed and feed.model and feed.entry.shape[:1] == (actual,)):
+        is_batch = loader_in(before.trail) or (feed and feed.model and feed.entry.shape[:1] == (actual,))
+        merges_axes = fixed in (1, *before.shape, *itertools.accumulate(before.shape, operator.mul))
+        shows = step.call == scene.site or any(it.shape[:1] == (fixed,) for it in scene.operation.tensors)
+        if others != [-1] or before.ndim <= 2 or merges_axes or not (is_batch and shows):
             return None
     if step.subject and isinstance(step.subject.node, ast.Name):
         change = edits.replace(size, size_text(step.subject.text, at, before.framework))
@@ -87,6 +91,9 @@ def _made(scene: Scene, step: Step, made: Operand) -> Diagnosis | None:
     arguments = [site for site in step.call.find(ast.Name, ast.Attribute, ast.Constant) if _is_size(step.call, site)]
     named_first = sorted(arguments, key=lambda site: not _BATCH_NAME.search(site.text))
     size = next((site for site in named_first if _is_batch_size(scene, site)), None)
+    first = arguments[0] if arguments else None
+    if size is None and first and type(first.literal) is int and first.literal > 1 and _meets_batches(scene, step):
+        size = first
     fixed = number(scene, size)
     holder = made.members[0] if made.members and scene.layer else made
     if size is None or not fixed or fixed not in holder.shape:
@@ -102,6 +109,15 @@ def _made(scene: Scene, step: Step, made: Operand) -> Diagnosis | None:
             proposals.append(drop_last(loader))
         return _diagnosis(step.call, size, fixed, other, actual, proposals)
     return None
+
+
+def _meets_batches(scene: Scene, step: Step) -> bool:
+    """Whether a tensor is made anew for each batch of a loader, and then scored against it."""
+    loop = step.call.enclosing(ast.For)
+    batches = loop.at(loop.node.iter) if loop and isinstance(loop.node, ast.For) else None
+    return (
+        batches is not None and scene.operation.kind.endswith("_loss") and bool(loader_in(scene.origins.trail(batches)))
+    )
 
 
 def _is_size(call: Site, site: Site) -> bool:

@@ -38,7 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _proposals(conv: Convolution, axis: int) -> list[Proposal]:
     feed, place = conv.feed, int(conv.is_batched)
     step = feed.step(*REORDERS)
-    if step and step.after.shape == conv.given.shape[-step.after.ndim :] and step.after.ndim > conv.axes:
+    if step and step.leads_to(conv.given) and step.after.ndim > conv.axes:
         return _corrected(conv, step)
     reshape = feed.step(*RESHAPES)
     if reshape and reshape.before.ndim == conv.given.ndim and reshape.before.shape[1:2] == (conv.expected,):

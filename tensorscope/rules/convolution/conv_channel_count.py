@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from tensorscope.rules.convolution._channels import Convolution
 from tensorscope.rules.linear._feed import output_size
-from tensorscope.rules.linear._widths import created_with, proven_text, resizings, swapped
+from tensorscope.rules.linear._widths import created_with, proven_text, resizings
 from tensorscope.rules.reshaping._steps import REORDERS
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -33,8 +33,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     received = given.shape[axis]
     origin, joined = _origin(conv, received)
     created = created_with(layer, counted(expected, "input channel")) if layer else f"Its weight takes {expected}."
-    swap = layer and swapped(feed, layer, expected, received)
-    resized = [swap] if swap else resizings(feed, layer, expected, received, "input channel") if layer else []
+    resized = resizings(feed, layer, expected, received, "input channel") if layer else []
     converted = _conversions(conv, received)
     has_alpha = received == 4 and any(
         word in site.text.lower() for site in feed.trail for word in ("rgba", "alpha", "png")

@@ -19,7 +19,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     spare = [axis for axis, size in enumerate(given.shape) if size == 1] if given.ndim == wanted + 1 else []
     fitting = [axis for axis in spare if (*given.shape[:axis], *given.shape[axis + 1 :])[1] == conv.expected]
     proposals: list[Proposal] = []
-    if spare and step and step.after.shape == given.shape[-step.after.ndim :]:
+    if spare and step and step.leads_to(given):
         hint = f"{step.call.code} in {step.call.where} added an axis that was not needed."
         proposals.append(Proposal(f"Remove the `{step.call.called}`", [step.removed()]))
     elif spare:

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tensorscope.rules.reshaping._steps import FLATTENS, Step, in_dataset, steps, value_at
+from tensorscope.rules.reshaping._steps import FLATTENS, Step, in_dataset, other_uses, steps, value_at
 from tensorscope.scene import Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.origins import returns
@@ -135,8 +135,11 @@ class Feed:
         """Change the model's input: in the dataset that makes it, or else where it is passed in."""
         here, targets = rewrite(self.entry, False), list(self._targets())
         proposals = []
-        if (sample := self.sample) and not self.proven and all(it.expr == self.entry.expr for it in targets):
-            proposals.append(Proposal(f"{title} in the dataset", [rewrite(sample, True)]))
+        if not self.proven and all(target.expr == self.entry.expr for target in targets):
+            if self.sample:
+                proposals.append(Proposal(f"{title} in the dataset", [rewrite(self.sample, True)]))
+            elif whole := self._whole_data():
+                proposals.append(Proposal(f"{title} where the data is made", [rewrite(whole, False)]))
         if targets:
             changes = [here, *(rewrite(target, False) for target in targets)]
             return [*proposals, Proposal(f"{title}, in the input and in the target", changes)]
@@ -159,6 +162,22 @@ class Feed:
                 sample = value_at(self.scene, site)
                 return sample if sample.is_tensor and sample.shape == self.entry.shape[1:] else None
         return None
+
+    def _whole_data(self) -> Operand | None:
+        """The tensor that a loader cuts its batches from, as far back as nothing else relies on its layout."""
+        found, trail = None, self.entry.trail
+        loader = next((at for at, site in enumerate(trail) if site.called == "DataLoader"), len(trail))
+        for name in trail[loader:]:
+            bound = self.scene.origins.binding(name) if isinstance(name.node, ast.Name) else None
+            data = self.scene.probe.evaluate(name) if bound else None
+            if not bound or not data or not data.is_tensor:
+                continue
+            uses = other_uses(self.scene, name)
+            if data.framework != "torch" or data.shape[1:] != self.entry.shape[1:] or not all(map(_only_splits, uses)):
+                break
+            if bound.kind == "assign" and bound.value and not bound.picks:
+                found = self.scene.probe.describe(data.value, name.text, bound.value)
+        return found
 
     def _targets(self) -> Iterator[Operand]:
         """What the output is compared with, if it has the input's shape. Left as it is, it would broadcast."""
@@ -231,6 +250,14 @@ class Feed:
         if bound and bound.kind == "loop" and bound.value:
             return Layer(bound.value.text, self.scene.probe.look_up(bound.value), self.scene.probe)
         return self._layer_called(call)
+
+
+def _only_splits(use: Site) -> bool:
+    """Whether this use of a tensor reads nothing but its first axis."""
+    parent = use.parent
+    if parent and isinstance(parent.node, ast.Subscript):
+        return isinstance(parent.node.slice, ast.Slice) or (parent.parent or parent).called == "TensorDataset"
+    return parent is not None and parent.called in ("TensorDataset", "DataLoader", "train_test_split", "len")
 
 
 def _compared(site: Site) -> list[Site]:

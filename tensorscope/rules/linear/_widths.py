@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, conv_axes, leaves, output_size
-from tensorscope.rules.reshaping._steps import RESHAPES, factors, number
+from tensorscope.rules.reshaping._steps import RESHAPES, factors, number, other_uses
 from tensorscope.scene import Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import binding_of
@@ -52,14 +52,25 @@ def resizings(feed: Feed, layer: Layer, old: int, new: int, noun: str, parts: Se
     if written is None:
         return []
     given = output_argument(producer) if producer else None
-    if given and given == output_argument(layer) and (passed_on := _passed_on(feed.scene, written, given)):
+    own = output_argument(layer)
+    if producer and own and given in (None, own) and (passed_on := _passed_on(feed.scene, written, own)):
         return [passed_on]
-    proposals = []
+    if _varies_in_a_loop(feed.scene, written):
+        first = _first_listed(feed.scene, written, old) if feed.is_data and not feed.proven else None
+        return (
+            [Proposal(f"Start the list of sizes with {new}", [edits.replace(_chosen_at(feed, first, new), str(new))])]
+            if first
+            else []
+        )
+    proposals = list(filter(None, [_swapped(feed, layer, old, new)]))
+    is_swapped = bool(proposals)
+    if is_swapped and _next_width(feed, layer) == old:
+        return proposals
     if not feed.proven:
         place = _chosen_at(feed, written, new)
         text = _spelling(feed, place, given, new, parts, -1 if layer.is_kind("Linear", "LayerNorm") else 1)
         proposals.append(Proposal(f"Create {layer.code} for {counted(new, noun)}", [edits.replace(place, text)]))
-        if place != written and _other_uses(feed.scene, written):
+        if place != written and other_uses(feed.scene, written):
             proposals.append(Proposal(f"Create only {layer.code} for {new}", [edits.replace(written, str(new))]))
     if not producer or not given or output_size(producer) != new or parts:
         return proposals
@@ -69,7 +80,21 @@ def resizings(feed: Feed, layer: Layer, old: int, new: int, noun: str, parts: Se
     change = edits.replace(given, written.text if is_named else str(old))
     other = Proposal(f"Make {producer.code} give {counted(old, noun.removeprefix('input '))}", [change])
     # A bare number among named sizes is the one that was left behind.
-    return [other, *proposals] if given.literal and is_named else [*proposals, other]
+    return [other, *proposals] if given.literal and is_named and not is_swapped else [*proposals, other]
+
+
+def _varies_in_a_loop(scene: Scene, size: Site) -> bool:
+    """One call then makes several layers, and a number in its place would resize them all."""
+    return any((bound := scene.origins.binding(name)) and bound.kind == "loop" for name in size.find(ast.Name))
+
+
+def _first_listed(scene: Scene, size: Site, old: int) -> Site | None:
+    """The first entry of the list that a loop takes its sizes from."""
+    for site in scene.origins.trail(size):
+        if isinstance(site.node, ast.List | ast.Tuple) and site.node.elts:
+            first = site.at(site.node.elts[0])
+            return first if number(scene, first) == old else None
+    return None
 
 
 def _passed_on(scene: Scene, written: Site, output: Site) -> Proposal | None:
@@ -83,7 +108,7 @@ def _passed_on(scene: Scene, written: Site, output: Site) -> Proposal | None:
     return Proposal(f"Update {written.code} after each layer", [update], reason="The loop gives every layer that size.")
 
 
-def swapped(feed: Feed, layer: Layer, old: int, new: int) -> Proposal | None:
+def _swapped(feed: Feed, layer: Layer, old: int, new: int) -> Proposal | None:
     """Exchange a layer's two sizes, if it gives what it should take and the next layer takes what it should give."""
     written, output = width_argument(layer), output_argument(layer)
     if not written or not output or output_size(layer) != new or feed.proven:
@@ -112,7 +137,7 @@ def _chosen_at(feed: Feed, site: Site, new: int) -> Site:
         bound = feed.scene.origins.binding(site)
         if bound is None or bound.value is None or bound.picks or bound.kind not in ("assign", "parameter"):
             break
-        uses = _other_uses(feed.scene, site)
+        uses = other_uses(feed.scene, site)
         makes_the_data = any(
             made.contains(use) for use in uses for made in feed.entry.trail if made.called != "DataLoader"
         )
@@ -130,19 +155,6 @@ def _feeds_earlier_layer(feed: Feed, name: Site) -> bool:
     """Whether a name is also the input width of a layer that this input has already passed."""
     widths = (width_argument(layer) for layer in feed.layers if output_size(layer))
     return any(width and width.text == name.text and _same_scope(width, name) for width in widths)
-
-
-def _other_uses(scene: Scene, name: Site) -> list[Site]:
-    """The other reads of the same variable."""
-    bound = scene.origins.binding(name)
-    if bound is None:
-        return []
-    scope = bound.target.enclosing(ast.ClassDef) if isinstance(name.node, ast.Attribute) else bound.target.scope
-    everywhere = [Site(unit, unit.tree) for unit in scene.origins.notebook.cells]
-    scopes = everywhere if scope is None or isinstance(scope.node, ast.Module) else [scope]
-    named = [use for scope in scopes for use in scope.find(type(name.node)) if use.text == name.text and use != name]
-    reads = [use for use in named if isinstance(getattr(use.node, "ctx", None), ast.Load)]
-    return [use for use in reads if (same := scene.origins.binding(use)) and same.target == bound.target]
 
 
 def _is_input_width(use: Site) -> bool:

@@ -24,7 +24,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{feed.subject.code} has shape {given.shape_text}, and a Linear layer reads the last axis as the features. "
     )
     step = feed.step(*REORDERS)
-    if step and step.before.shape[-1:] == (expected,) and step.after.shape == given.shape:
+    if step and step.before.shape[-1:] == (expected,) and step.leads_to(given):
         cause += f"They were there until {step.call.code} moved them in {step.call.where}."
         proposals = [Proposal(f"Remove the `{step.call.called}`", [step.removed()])]
     elif expected == 1 and feed.is_data and (given.ndim == 1 or _is_row_of_samples(feed)):

@@ -33,6 +33,12 @@ def _joined(misfit: Misfit) -> _Found | None:
     parts = step.before.members if step else []
     if not step or not parts or not all(part.ndim for part in parts):
         return None
+    if step.call.called != "stack" and all(part.shape == (misfit.expected,) for part in parts):
+        cause = (
+            f"{step.call.code} in {step.call.where} lays {len(parts)} samples of {misfit.expected} features "
+            "end to end. A batch has one row for each, which is what `stack` makes."
+        )
+        return cause, Proposal("Stack the samples", [edits.rename_call(step.call, "stack")]), parts[:1]
     if sum(part.shape[-1] for part in parts) != misfit.expected:
         return None
     cause = (

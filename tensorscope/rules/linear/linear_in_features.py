@@ -14,7 +14,7 @@ from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis
 from tensorscope.rules.linear import feature_axis, features_combined_wrongly, missing_flatten
 from tensorscope.rules.linear._feed import output_size
 from tensorscope.rules.linear._misfit import Misfit
-from tensorscope.rules.linear._widths import created_with, proven_text, resizings, swapped
+from tensorscope.rules.linear._widths import created_with, proven_text, resizings
 from tensorscope.rules.reshaping import reshape_changes_batch
 from tensorscope.rules.reshaping._steps import FLATTENS, product_text, value_at
 from tensorscope.scene import Diagnosis, Operand, Scene
@@ -42,10 +42,20 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{feed.subject.code} has shape {given.shape_text}{_origin(misfit, parts)}. "
         f"{created_with(layer, counted(misfit.expected, 'input feature'))}{proven_text(feed)}"
     )
-    swap = swapped(feed, layer, misfit.expected, misfit.received)
-    proposals = [swap] if swap else resizings(feed, layer, misfit.expected, misfit.received, "input feature", parts)
+    proposals = resizings(feed, layer, misfit.expected, misfit.received, "input feature", parts)
+    if lost := _lost_on_the_way(misfit, parts):
+        cause, proposals = f"{cause} {lost}", []
     tensors = [*([maps] if maps else []), feed.entry]
     return Diagnosis(misfit.headline, cause, proposals, tensors, {given: [given.ndim - 1]})
+
+
+def _lost_on_the_way(misfit: Misfit, parts: tuple[int, ...]) -> str:
+    producer = misfit.feed.producer
+    if not producer or parts or misfit.feed.joined or output_size(producer) != misfit.expected:
+        return ""
+    if misfit.received % misfit.expected == 0:
+        return ""
+    return f"That is what {producer.code} gives, so a step between the two has reduced or moved the feature axis."
 
 
 def _before_flattening(misfit: Misfit) -> Operand | None:

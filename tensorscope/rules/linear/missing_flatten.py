@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 
+from tensorscope.rules.batches._loops import loader_in
 from tensorscope.rules.linear._feed import Feed, conv_axes
 from tensorscope.rules.linear._misfit import Misfit
 from tensorscope.rules.reshaping._steps import FLATTENS, product_text
@@ -32,6 +33,9 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if per_sample == expected:
         cause += f"Flattened, each sample has {product_text(given.shape[1:])} features, which fits."
         proposals = _flattenings(feed, misfit.layer)
+    elif given.ndim == 4 and math.prod(given.shape[2:]) == expected and feed.step("transpose", "permute"):
+        cause += f"Merged, its last two axes have {product_text(given.shape[2:])} features, as attention heads do."
+        proposals = [Proposal("Merge the last two axes", [edits.wrap(given.site, f"{IT}.flatten(2)")])]
     elif given.size == expected and feed.is_data and given.shape[0] > 1 and _is_one_sample(feed):
         cause += f"Flattened as one sample, it has {product_text(given.shape)} features, which fits."
         proposals = feed.at_entry("Flatten the sample", lambda it, _: edits.wrap(it.site, f"{IT}.reshape(1, -1)"))
@@ -66,7 +70,7 @@ def _holds_maps(feed: Feed, expected: int) -> bool:
 def _is_one_sample(feed: Feed) -> bool:
     """A batch whose size happens to complete the product is not one image."""
     shape = feed.given.shape
-    return len(shape) > 2 or shape[0] == shape[1] or feed.proven is not None
+    return len(shape) > 2 or (shape[0] == shape[1] > 4 and not loader_in(feed.trail)) or feed.proven is not None
 
 
 def _flattenings(feed: Feed, layer: Layer) -> list[Proposal]:

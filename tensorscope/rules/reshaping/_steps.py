@@ -66,6 +66,11 @@ class Step:
             nodes = nodes[0].elts
         return [] if any(isinstance(node, ast.Starred) for node in nodes) else [self.call.at(node) for node in nodes]
 
+    def leads_to(self, given: Operand) -> bool:
+        """Whether the result has the layout of `given`. It may be a whole data set, or a dataset's one sample."""
+        shape = self.after.shape
+        return shape == given.shape[1:] if in_dataset(self.call) else bool(shape) and shape[1:] == given.shape[1:]
+
     def removed(self) -> edits.Edit:
         parent = self.call.parent
         if self.subject is None:
@@ -138,3 +143,16 @@ def factors(site: Site) -> list[Site]:
 def product_text(sizes: Sequence[int]) -> str:
     total = math.prod(sizes)
     return f"{' × '.join(map(str, sizes))} = {total}" if len(sizes) > 1 else str(total)
+
+
+def other_uses(scene: Scene, name: Site) -> list[Site]:
+    """The other reads of the same variable."""
+    bound = scene.origins.binding(name)
+    if bound is None:
+        return []
+    scope = bound.target.enclosing(ast.ClassDef) if isinstance(name.node, ast.Attribute) else bound.target.scope
+    everywhere = [Site(unit, unit.tree) for unit in scene.origins.notebook.cells]
+    scopes = everywhere if scope is None or isinstance(scope.node, ast.Module) else [scope]
+    named = [use for scope in scopes for use in scope.find(type(name.node)) if use.text == name.text and use != name]
+    reads = [use for use in named if isinstance(getattr(use.node, "ctx", None), ast.Load)]
+    return [use for use in reads if (same := scene.origins.binding(use)) and same.target == bound.target]
