@@ -21,6 +21,7 @@ from tensorscope.introspect import instance_dict
 from tensorscope.scene import Facts
 
 _ASKED_FIRST = ("builtins", "torch", "numpy")
+_WOKEN_BY = {"caffe": "numpy"}  # it knows a net by its attributes, so it also serves forks with other names
 
 
 class _Registry:
@@ -30,7 +31,7 @@ class _Registry:
         files = {entry.name: entry.name for entry in pkgutil.iter_modules(__path__) if not entry.name.startswith("_")}
         files["builtins"] = files.pop("python")
         self._loaders: list[tuple[str, Callable[[], object]]] = [
-            (library, functools.partial(_built_in, files[library]))
+            (_WOKEN_BY.get(library, library), functools.partial(_built_in, files[library]))
             for library in dict.fromkeys([*_ASKED_FIRST, *files])
         ]
         self._loaders += [

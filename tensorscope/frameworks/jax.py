@@ -57,6 +57,9 @@ class JaxAdapter(Adapter):
     }
     idioms = {
         **array_idioms(_JNP),
+        # JAX has 32 bits unless told otherwise, and warns of a cast to 64.
+        "cast_int64": f"{IT}.astype(int)",
+        "cast_float64": f"{IT}.astype(float)",
         "detach": f"{_JAX}.lax.stop_gradient({IT})",
         "sigmoid": f"{_JAX}.nn.sigmoid({IT})",
         "softmax": f"{_JAX}.nn.softmax({IT}, axis={{axis}})",

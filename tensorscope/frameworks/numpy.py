@@ -97,8 +97,7 @@ class NumpyAdapter(Adapter):
         return Facts("numpy", array.shape, array.dtype.name, "cpu", False, array.flags.c_contiguous, array.nbytes)
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
-        array: NDArray[Any] = np.asarray(value)
-        return array if array.dtype.kind in "biufc" or library_name(array.dtype.type) == "ml_dtypes" else None
+        return np.asarray(value)
 
     def allows(self, thing: Any) -> bool:
         name, module = short_name(thing), module_name(thing)

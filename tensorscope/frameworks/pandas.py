@@ -26,7 +26,8 @@ _PURE_CONVERSIONS = frozenset(
     "to_numpy to_list to_frame to_dict to_series to_numeric to_datetime to_timedelta to_period to_timestamp".split()
 )
 # `eval` and `query` read the caller's variables, which in a rehearsal are not the notebook's.
-_IMPURE_NAMES = ("eval", "query", "info", "hist", "plot", "boxplot", "GroupByPlot")
+# `apply` and its kin call any method that is named in a string, `to_csv` included.
+_IMPURE_NAMES = "eval query apply agg aggregate transform info hist plot boxplot GroupByPlot".split()
 
 
 class PandasAdapter(Adapter):

@@ -24,6 +24,8 @@ _COUNTS = re.compile(r"X has (\d+) features, but \w+ is expecting (\d+) features
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     estimator, operands = scene.site.receiver, scene.call.operands
+    if estimator and scene.call.name == "inverse_transform" and scene.says("broadcast") and len(operands) > 1:
+        return _partial_inverse(scene, estimator, operands[1])
     if estimator is None or len(operands) < 2 or not scene.says("features, but", "feature names should match"):
         return None
     samples = operands[1]
@@ -46,6 +48,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals[:1],
         tensors=[*([data.array] if data else []), *([scene.probe.evaluate(trained_on)] if trained_on else [])],
         clashes={samples: [-1]},
+        confidence=75,
+    )
+
+
+def _partial_inverse(scene: Scene, scaler: Site, scaled: Operand) -> Diagnosis | None:
+    fitted = learnt(scene, scaler, "n_features_in_").value
+    if type(fitted) is not int or scaled.ndim != 2 or scaled.shape[1] == fitted:
+        return None
+    return Diagnosis(
+        f"{scaler.code} was fitted on {counted(fitted, 'feature')}, but {scaled.code} has {scaled.shape[1]}",
+        f"A scaler keeps a scale for each column, and undoes them all at once. {scaled.code} has shape "
+        f"{scaled.shape_text}. To undo the scaling of a target alone, fit a second scaler on just that column.",
+        clashes={scaled: [1]},
         confidence=75,
     )
 

@@ -1,8 +1,8 @@
 """scikit-learn needs one row for each sample and one column for each feature, and got another number of axes.
 
 A flat array may be many samples of one feature or one sample of many. The labels, or the number of features that the
-estimator was fitted on, decide. Images are flattened to one row each. A scaler is not given flattened sequences, as
-that would scale every time step by itself.
+estimator was fitted on, decide. Images are flattened to one row each, and a single picture to one row for each pixel.
+A scaler is not given flattened sequences, as that would scale every time step by itself.
 """
 
 from __future__ import annotations
@@ -93,8 +93,13 @@ def _too_many_axes(
     if features == samples.array.size:
         return f"It was fitted on {features} features, so this is one sample.", [_as_row(samples)]
     is_scaler = scene.call.operands[0].type_name.endswith("Scaler")
+    width = samples.shape[-1]
+    is_picture = len(samples.shape) == 3 and width in (3, 4) and min(samples.shape[:2]) > width
+    if not is_scaler and (features == width != each or (is_picture and features is None and not labels)):
+        template, shape = samples.as_array(f"{IT}.reshape(-1, {width})"), (samples.array.size // width, width)
+        rows = samples.reshaped(f"Make each point of {samples.code} a row", template, shape)
+        return f"Each of its points, such as a pixel, has {width} features.", [rows]
     if features != each and is_scaler and each != max(samples.shape[1:]):
-        width = samples.shape[-1]
         return f"To scale its {width} features, reshape it to (-1, {width}) and back afterwards.", []
     if features not in (None, each) or labels not in ((), (count,)):
         return "", []

@@ -47,17 +47,18 @@ class Jitted:
 
 def jitted(scene: Scene) -> Jitted | None:
     """The outermost function on the way to the error that is compiled directly."""
-    for frame in scene.failure.frames:
-        function = frame.site.scope
-        if not isinstance(function.node, FUNCTIONS):
-            continue
-        for decorator in map(function.at, getattr(function.node, "decorator_list", [])):
-            if any(part.text.rpartition(".")[2] == "jit" for part in decorator.find(ast.Name, ast.Attribute)):
-                return Jitted(function, decorator)
-        around = transforms_of(scene, function.caller.callee if function.caller else None)
-        if wrapper := next((call for name, call in around if name == "jit"), None):
-            return Jitted(function, wrapper)
-    return None
+    functions = (frame.site.scope for frame in scene.failure.frames)
+    return next(filter(None, (compiled_by(scene, function, function.caller) for function in functions)), None)
+
+
+def compiled_by(scene: Scene, function: Site, call: Site | None) -> Jitted | None:
+    if not isinstance(function.node, FUNCTIONS):
+        return None
+    for decorator in map(function.at, getattr(function.node, "decorator_list", [])):
+        if any(part.text.rpartition(".")[2] == "jit" for part in decorator.find(ast.Name, ast.Attribute)):
+            return Jitted(function, decorator)
+    wrapper = next((made for name, made in transforms_of(scene, call and call.callee) if name == "jit"), None)
+    return wrapper and Jitted(function, wrapper)
 
 
 def traced_arguments(scene: Scene, site: Site, function: Site) -> dict[str, Operand | None]:

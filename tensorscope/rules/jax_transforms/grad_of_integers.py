@@ -9,7 +9,6 @@ from __future__ import annotations
 from tensorscope.rules.jax_transforms._tracing import looks_like_parameters, transforms_of
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
-from tensorscope.source.edits import IT
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -26,7 +25,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if first.is_tensor:
         edit = first.rewrite("cast", dtype="float32")
     else:
-        edit = edits.wrap(first.site, f"{IT}.0" if first.expr.isdigit() else f"float({IT})")
+        edit = edits.replace(first.site, f"{first.expr}.0" if first.expr.isdigit() else f"float({first.expr})")
     return Diagnosis(
         f"`grad` needs floats, but {first.code} holds integers",
         f"{cause} To differentiate by {parameters.code}, pass `argnums`."

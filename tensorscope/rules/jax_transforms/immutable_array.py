@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules.jax_transforms._tracing import JNP
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.origins import returns
@@ -18,7 +19,7 @@ _UPDATES: dict[type, str] = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "mul
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    if not scene.says("JAX arrays are immutable"):
+    if scene.call.kind != "store" or not scene.says("JAX arrays are immutable"):
         return None
     line = scene.site.statement
     match line.node:
@@ -31,11 +32,16 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     array, index = _element(scene, line.at(target))
     text = f"{array.text} = {array.text}.at[{index}].{method}({line.at(value).text})"
     lost = _stays_inside(scene, array)
+    proposals = [Proposal(f"Bind {array.code} to an updated copy", [edits.replace(line, text)])]
+    mask, new = scene.call.arguments["index"], scene.call.arguments["value"]
+    if method == "set" and mask.dtype == "bool" and mask.shape == scene.call.arguments["input"].shape and not new.ndim:
+        chosen = f"{array.text} = {JNP}.where({index}, {new.expr}, {array.text})"  # a traced mask cannot index
+        proposals.insert(0, Proposal("Choose each element with `jnp.where`", [edits.replace(line, chosen)]))
     return Diagnosis(
         f"{array.code} is a JAX array, which cannot be changed in place",
         f"JAX arrays are immutable, so item assignment is not possible. {code(f'.at[{index}].{method}(...)')} returns "
         f"an updated copy{', which this function would also have to return' if lost else ''}.",
-        [] if lost else [Proposal(f"Bind {array.code} to an updated copy", [edits.replace(line, text)])],
+        [] if lost else proposals,
         confidence=90,
     )
 

@@ -6,13 +6,19 @@ function of the same name, makes an indexed NumPy array a JAX array, or leaves o
 
 from __future__ import annotations
 
-from tensorscope.rules.jax_transforms._tracing import JNP
+from tensorscope.rules.jax_transforms._tracing import JNP, TRACING
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
+    if scene.call.name == "format" and scene.says("Tracer.__format__"):
+        return Diagnosis(
+            f"{scene.call.operands[0].code} is being traced, so there is no number to format",
+            f"{TRACING} Use `jax.debug.print`, or return the value and print it outside.",
+            confidence=90,
+        )
     if scene.error_name not in ("TracerArrayConversionError", "ConcretizationTypeError"):
         return None
     call, site = scene.call, scene.site

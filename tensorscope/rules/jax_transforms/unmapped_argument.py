@@ -1,7 +1,7 @@
 """`jax.vmap` maps over an argument that all samples share.
 
 Without `in_axes` it splits every argument along its first axis, weights included. The fix passes `None` for those
-that look like parameters, when all the others have one batch size.
+that look like parameters or like a single sample, when all the others have one batch size.
 """
 
 from __future__ import annotations
@@ -20,6 +20,9 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if vmap is None or vmap.argument(1, "in_axes") or not all(operand.known for operand in given):
         return None
     mapped = [operand for operand in given if operand.ndim and not looks_like_parameters(operand)]
+    samples = [operand.shape[1:] for operand in mapped]
+    if len({operand.shape[0] for operand in mapped}) > 1:
+        mapped = [operand for operand in mapped if operand.shape not in samples]
     shared = [operand for operand in given if operand not in mapped]
     axes = tuple(0 if operand in mapped else None for operand in given)
     decided = shared and len({operand.shape[0] for operand in mapped}) == 1

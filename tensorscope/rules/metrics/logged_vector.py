@@ -6,9 +6,8 @@ Values for each sample, such as an unreduced loss or a comparison with the label
 
 from __future__ import annotations
 
-import ast
-
 from tensorscope.introspect import is_a
+from tensorscope.rules.tables._entries import written_values
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
@@ -25,20 +24,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     for operand in written[:2]:
         if scene.call.name == "log" and is_a(operand.value, dict):
             return _dict_given(scene, operand, only=operand is written[0])
-        for value in _members(scene, operand):
+        for value in written_values(scene, operand):
             if value.is_tensor and value.size != 1:
                 return _several_values(scene, value)
     return None
-
-
-def _members(scene: Scene, operand: Operand) -> list[Operand]:
-    made = operand.site and scene.origins.source(operand.site)
-    if not is_a(operand.value, dict):
-        return [operand]
-    if made is None or not isinstance(made.node, ast.Dict) or len(made.node.values) != len(operand.members):
-        return operand.members
-    sites = map(made.at, made.node.values)
-    return [scene.probe.describe(m.value, at.text, at, m.seen) for m, at in zip(operand.members, sites, strict=True)]
 
 
 def _dict_given(scene: Scene, values: Operand, only: bool) -> Diagnosis:

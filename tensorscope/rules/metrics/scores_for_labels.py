@@ -8,6 +8,7 @@ output of a regressor, which needs another metric.
 from __future__ import annotations
 
 import ast
+import re
 
 from tensorscope.rules.estimators._input import Data, data_arguments, in_sklearn
 from tensorscope.rules.metrics._predictions import is_binary, is_one_hot, is_whole, lies_within
@@ -17,6 +18,7 @@ from tensorscope.source.edits import IT, NUMPY, Edit
 from tensorscope.wording import code, listed
 
 _SYMPTOMS = ("can't handle a mix of", "multilabel-indicator is not supported", "continuous is not supported")
+_LOSS_ON_LOGITS = re.compile(r"BCEWithLogits|cross_entropy_with_logits|from_logits=True")
 _ARGMAX = f"{IT}.argmax(axis=1)"
 
 
@@ -71,10 +73,10 @@ def _proposals(scene: Scene, pair: list[Data], odd: list[Data]) -> list[Proposal
     shapes = [data.shape for data in pair if data not in odd]
     for data in odd:
         other = pair[0] if data is pair[1] else pair[1]
-        template = _to_labels(scene, data, other)
-        if template is None:
+        template, named = _to_labels(data, other), _class_names(scene, data, other)
+        if template is None or named is None:
             return []
-        changes.append(edits.wrap(data.written.site, template))
+        changes.append(edits.wrap(data.written.site, f"{named}[{template}]" if named else template))
         shapes.append(data.after(template).shape)
     alike = shapes[0] and len({tuple(size for size in shape if size != 1) for shape in shapes}) == 1
     tested = "both arguments then hold class labels, for the same number of samples" if alike else ""
@@ -84,19 +86,21 @@ def _proposals(scene: Scene, pair: list[Data], odd: list[Data]) -> list[Proposal
     return [Proposal(title, changes, precondition=tested)]
 
 
-def _to_labels(scene: Scene, data: Data, other: Data) -> str | None:
+def _to_labels(data: Data, other: Data) -> str | None:
     if not _has_columns(data) or _is_multilabel(other):
         return _thresholded(data) if is_binary(other.array) and _has_columns(data) == _has_columns(other) else None
-    if _is_multilabel(data):
+    if _is_multilabel(data) or (_has_columns(other) and other.shape != data.shape):
         return None
-    highest = f"{NUMPY}.argmax({IT}, axis=1)" if data.written.is_sequence else data.as_array(_ARGMAX)
-    if _has_columns(other):
-        return highest if other.shape == data.shape else None
+    return f"{NUMPY}.argmax({IT}, axis=1)" if data.written.is_sequence else data.as_array(_ARGMAX)
+
+
+def _class_names(scene: Scene, data: Data, other: Data) -> str | None:
+    """Code for the label of each column. Empty if the labels are the column numbers, and None if nothing says."""
+    if not _has_columns(data) or _has_columns(other) or lies_within(other.array, 0, data.shape[1] - 1):
+        return ""
     made = data.written.site and scene.origins.source(data.written.site)
     model = made.receiver if made and made.called in ("predict_proba", "decision_function") else None
-    if lies_within(other.array, 0, data.shape[1] - 1):
-        return highest
-    return f"{model.text}.classes_[{highest}]" if model and isinstance(model.node, ast.Name) else None
+    return f"{model.text}.classes_" if model and isinstance(model.node, ast.Name) else None
 
 
 def _thresholded(data: Data) -> str | None:
@@ -104,6 +108,9 @@ def _thresholded(data: Data) -> str | None:
     steps = [written.expr, *(step.called or "" for step in written.trail)]
     raw = any("logit" in step.lower() or step == "decision_function" for step in steps) and "sigmoid" not in steps
     if not raw and not lies_within(data.array, 0, 1):
-        return None
+        cells = written.probe.origins.notebook.cells
+        raw = any(_LOSS_ON_LOGITS.search(cell.raw) for cell in cells)
+        if not raw:
+            return None
     above = f"{IT} > {0 if raw else 0.5}"
     return above if written.is_tensor else data.as_array(above)

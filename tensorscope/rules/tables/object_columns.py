@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.introspect import library_name
 from tensorscope.report import Row, Table
 from tensorscope.rules.tables._columns import NUMERIC, Column, columns_of
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
@@ -26,6 +27,7 @@ _SYMPTOMS = (
     *("not compatible with arrays of bytes", "could not be promoted", "not 'Timestamp'", "'object' dtype"),
 )
 _TO_ARRAY = ("values", "to_numpy", "array", "asarray")
+_NOT_NUMBERS = ("object", "str", "datetime")
 _ROWS_SHOWN = 12
 
 
@@ -50,12 +52,17 @@ def _candidates(scene: Scene) -> list[Operand]:
     if scene.call.library == "pandas":
         return []
     operands = [member for operand in scene.call.operands for member in (operand, *operand.members[:4])]
-    return [operand for operand in operands if operand.dtype.startswith(("object", "str", "datetime"))]
+    return [operand for operand in operands if operand.dtype.startswith(_NOT_NUMBERS) or _is_column_array(operand)]
+
+
+def _is_column_array(operand: Operand) -> bool:
+    """`.values` of a text or categorical column is an array of pandas' own."""
+    return library_name(operand.value) == "pandas" and not operand.is_tensor
 
 
 def _table_behind(scene: Scene, array: Operand) -> Operand:
     """The DataFrame that an array was taken from, whose columns have names."""
-    if array.framework != "numpy" or array.site is None:
+    if array.framework == "pandas" or array.site is None:
         return array
     made = scene.origins.source(array.site)
     node, owner = made.node, None
@@ -64,7 +71,7 @@ def _table_behind(scene: Scene, array: Operand) -> Operand:
     elif made.called in _TO_ARRAY:
         owner = made.receiver if made.called == "to_numpy" else made.argument(0)
     table = scene.probe.evaluate(owner) if owner else array
-    return table if table.framework == "pandas" and table.shape == array.shape else array
+    return table if table.framework == "pandas" and array.shape in (table.shape, ()) else array
 
 
 def _diagnosis(scene: Scene, given: Operand, table: Operand, columns: list[Column], odd: list[Column]) -> Diagnosis:
