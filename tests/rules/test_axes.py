@@ -31,6 +31,12 @@ AXES = {
     ),
     "a sum counted from 1": ("axis-out-of-range", f"{X}y = x.sum(dim=2)", "assert y.tolist() == [6, 22, 38]"),
     "a sum over a far axis": ("axis-out-of-range", f"{X}x.sum(dim=3)", None),
+    "a probability per sample": ("axis-out-of-range", "np.argmax(np.array([0.9, 0.2, 0.7]), axis=1)", None),
+    "a probability per class": (
+        "axis-out-of-range",
+        "y = np.argmax(np.array([0.1, 0.2, 0.7]), axis=1)",
+        "assert y == 2",
+    ),
     "a size that is not there": ("axis-out-of-range", f"{X}x.shape[2]", None),
     "indices against labels": (
         "values-and-indices",

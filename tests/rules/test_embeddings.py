@@ -69,6 +69,11 @@ EXAMPLES = {
         """,
         "assert by_user.num_embeddings == 2 and torch.equal(y, score(users, items))",
     ),
+    "padding after the last word": (
+        "id-range",
+        "n = 3\ntable = nn.Embedding(n, 2, padding_idx=n)",
+        "assert (table.num_embeddings, table.padding_idx) == (4, 3)",
+    ),
     "raw codes": ("id-range", "table = nn.Embedding(2, 3)\ntable(torch.tensor([90210, 10001]))", None),
     "a negative id": ("id-range", "table = nn.Embedding(4, 3)\ntable(torch.tensor([2, -1]))", None),
     "a long sequence": (

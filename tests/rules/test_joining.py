@@ -21,6 +21,8 @@ EXAMPLES = {
         joined((1, 1, 3), (4, 5, 3), "torch.cat([a, b], dim=1)"),
         "assert c.shape == (4, 6, 3) and torch.equal(c[3, 0], a[0, 0])",
     ),
+    "a lost row": ("join-axis", joined((10, 3), (9, 3), "torch.cat([a, b], 1)"), None),
+    "batches of two lengths": ("join-axis", "torch.cat([torch.ones(4, steps) for steps in (5, 7)])", None),
     "nothing in common": ("join-axis", joined((4, 3), (5, 2), "torch.cat([a, b], 1)"), None),
     "a row short": (
         "skip-size",

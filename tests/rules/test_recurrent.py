@@ -115,6 +115,7 @@ INPUTS = {
         f"{PACKED}rnn = nn.GRU(2, 3, batch_first=True)\nout, _ = rnn(packed)\nout[:, -1]",
         None,
     ),
+    "ids without an embedding": ("recurrent-input", "nn.LSTM(5, 8)(torch.randint(9, (4, 7)))", None),
     "a sequence for a cell": ("recurrent-input", "nn.GRUCell(2, 3)(torch.randn(4, 7, 2))", None),
 }
 

@@ -151,7 +151,11 @@ def _is_one_sample(scene: Scene, scores: Operand) -> bool:
     if head:
         return bool(head.setting("out_features") == scores.size > 1)
     per_sample = any(site.called in ("sigmoid", "squeeze", "flatten", "ravel", "predict") for site in scores.trail)
-    return scores.is_float and not per_sample and whole_numbers(scores) is None
+    stats = scores.stats
+    if stats and stats.mean is not None and (stats.min or 0) >= 0 and (stats.max or 0) <= 1:
+        # Probabilities of classes add up to 1, and those of separate samples do not.
+        return "softmax" in scene.operation.name.lower() or abs(stats.mean * scores.size - 1) < 1e-3
+    return scores.is_float and not per_sample and (whole_numbers(scores) is None or scene.operation.name != "argmax")
 
 
 def _remove_call(scene: Scene, tensor: Operand) -> Proposal:

@@ -21,6 +21,8 @@ _SPARSEST = 50
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
+    if scene.says("Padding_idx must be within"):
+        return _padding_row(scene)
     ids, layer = scene.operation.tensor("input"), scene.layer
     if scene.operation.kind != "embedding" or ids is None or not ids.is_integer:
         return None
@@ -50,6 +52,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals,
         tensors=[pool.operand],
         confidence=55 if proposals else 35,
+    )
+
+
+def _padding_row(scene: Scene) -> Diagnosis | None:
+    frame, size = scene.library_frame("__init__"), scene.site.argument(0, "num_embeddings")
+    rows, padding = (frame.variables.get(name) for name in ("num_embeddings", "padding_idx")) if frame else (None, None)
+    if type(rows) is not int or type(padding) is not int:
+        return None
+    wider = Proposal(f"Create the table with {rows + 1} rows", [edits.wrap(size, f"{edits.IT} + 1")])
+    return Diagnosis(
+        f"The padding id {padding} has no row in an embedding table of {counted(rows, 'row')}",
+        f"Rows are numbered 0 to {rows - 1}, and the id for padding needs a row like any other.",
+        [wider] if padding == rows else (),
     )
 
 

@@ -1,16 +1,21 @@
 """Tensors are joined along one axis but differ on another.
 
 If they agree everywhere else, the fix joins along the axis on which they differ. A member with size 1 there, such as a
-class token or a context vector, is repeated to match instead. Samples that do not pair up inside a model, and
-sequences of different lengths, are explained without a fix.
+class token or a context vector, is repeated to match instead. Samples that do not pair up, and collected
+batches of different lengths, are explained without a fix.
 """
 
 from __future__ import annotations
+
+import ast
 
 from tensorscope.rules.joining._join import Join, join_of
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.wording import listed
+
+_NEARLY_ALL = 0.85
+"""Row counts as close as this suggest lost rows, and not two sets of samples."""
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -37,9 +42,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _proposals(join: Join, axis: int) -> list[Proposal]:
     rank = join.members[0].ndim
     is_image_side = rank >= 4 and axis >= 2 and join.members[0].framework == "torch"
-    unpaired = axis == 0 and join.in_model and rank == 2
+    rows = [member.shape[0] for member in join.members]
+    lost_a_few = join.is_written_out and min(rows) >= _NEARLY_ALL * max(rows)
+    unpaired = axis == 0 and (lost_a_few or (join.in_model and rank == 2))
     only_difference = join.differing_axes() == [axis]
-    repeat = _repeat(join, axis)
+    repeat = _repeat(join, axis) if join.dim else []
     if not only_difference or is_image_side or unpaired or _are_sequences(join, axis):
         return repeat
     return [*repeat, Proposal(f"Join along axis {axis}", [join.along(axis)])][:: 1 if join.in_model else -1]
@@ -47,13 +54,10 @@ def _proposals(join: Join, axis: int) -> list[Proposal]:
 
 def _are_sequences(join: Join, axis: int) -> bool:
     """Batches that were collected in a list and differ in length need padding, not another axis."""
-    return (
-        not join.is_written_out
-        and axis > 0
-        and join.dim == 0
-        and join.members[0].shape[0] > 1
-        and len(join.members) > 2
-    )
+    listed_in = join.scene.operation.arguments["tensors"].site
+    made = listed_in and join.scene.origins.source(listed_in)
+    is_spelt_out = made is not None and isinstance(made.node, ast.List | ast.Tuple) and bool(made.node.elts)
+    return axis > 0 and join.dim == 0 and not is_spelt_out and not join.in_model
 
 
 def _repeat(join: Join, axis: int) -> list[Proposal]:

@@ -38,7 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _class_numbers(loss: Loss) -> Diagnosis:
     target, stats = loss.target, loss.target.stats
     headline = f"{loss.code} needs integer class labels, but {target.code} is {target.dtype}"
-    cause = f"Each label is the number of a class, 0 to {loss.classes - 1}, and must be stored as int64 (`long`)."
+    cause = "Each label is the number of a class, counted from 0, and must be stored as int64 (`long`)."
     if stats is None or stats.min is None or stats.max is None or whole_numbers(target) is not None:
         return Diagnosis(headline, cause, cast_proposals(loss.scene, target, "int64"), confidence=65)
     cause += (

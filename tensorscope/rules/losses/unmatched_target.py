@@ -41,6 +41,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if not (scores.ndim and target.ndim) or scores.shape[0] == target.shape[0]:
         per_step = scores.ndim == 3 and target.size == scores.shape[0]
         hint = " There is a prediction for every step but one label per sample: pick or pool the steps first."
+        if loss.kind == "class_loss" and scores.ndim == target.ndim == 2:
+            needs += " Several labels per sample make a multi-label task, with multi-hot rows and `BCEWithLogitsLoss`."
         headline = f"The shape of {target.code} does not fit {scores.code}"
         return Diagnosis(headline, needs + hint * per_step, confidence=20)
     partner = next((found for found in _partners(loss) if _could_replace(found, loss)), None)

@@ -24,6 +24,13 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     has_rank = given.ndim in (usual, usual - 1)
     if has_rank and given.shape[-1] == wanted:
         return None
+    if given.is_integer and given.ndim == 2 and wanted > 1:
+        return Diagnosis(
+            f"{layer.code} expects {counted(wanted, 'feature')} per step but received integer ids",
+            f"{given.code} is {given.dtype} of shape {given.shape_text}. Token ids must go through an embedding, "
+            "which gives each of them a vector of features.",
+            confidence=70,
+        )
     why, proposals = _mend(scene, rnn, wanted) if has_rank else _mend_rank(rnn, wanted)
     received = f"{given.shape[-1]}" if has_rank else f"a tensor with {axes_text(given)}"
     return Diagnosis(
@@ -71,6 +78,11 @@ def _mend(scene: Scene, rnn: Recurrent, wanted: int) -> tuple[str, list[Proposal
     if given.ndim == 2 and not rnn.is_cell and wanted == 1:
         add = Proposal(f"Give {given.code} a feature axis", [given.rewrite("add_axis", axis=-1)])
         return "A series with one value per step still needs a last axis of size 1.", [add]
+    if given.ndim == 2 and not rnn.is_cell and rnn.batch_axis == 0:
+        return (
+            "With only two axes it counts as one sequence, so an axis for time or for features seems to be missing.",
+            [],
+        )
     create = f"Create {layer.code} with `input_size={has}`"
     resized = Proposal(create, [resize(scene, size, wanted, has, str(has))])
     where = f" It was created in {made.where}." if made else ""
