@@ -21,10 +21,27 @@ Position = tuple[int, int, int | None, int | None]
 _Node = TypeVar("_Node", bound=ast.AST)
 
 _OPERATORS: dict[type, str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floordiv", ast.Mod: "mod",
-    ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor",
-    ast.LShift: "lshift", ast.RShift: "rshift", ast.USub: "neg", ast.Invert: "invert",
-    ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge",
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.USub: "neg",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
 }
 _ATTRIBUTES = ("T", "values")
 _LEFT_ALONE = (ast.Lambda, ast.GeneratorExp, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.pattern)
@@ -33,7 +50,7 @@ _GUARDED_FIELDS = ("value", "test", "iter", "context_expr", "subject")
 
 @dataclass(eq=False)
 class Spot:
-    """One tapped expression. `roles` say what each of its `slots` holds: a keyword's name, or one of the roles below."""
+    """One tapped expression. `roles` say what each of its `slots` holds: a keyword's name, or a role below."""
 
     name: str
     kind: Literal["call", "operator", "update", "store"]

@@ -93,7 +93,8 @@ class Recorder:
             self.steps.append(step)
             step.line.steps.append(step)
             if output := step.output:
-                self.stands_out(step.line, output.shape, output.extent)
+                switched_off = step.keywords.get("training") is False
+                self.stands_out(step.line, output.shape, output.extent, "eval mode" * switched_off)
 
 
 def _round_number(line: Line) -> int:

@@ -48,6 +48,6 @@ def _row(trace: Trace, step: Step, marked: bool) -> Row:
         listed(map(shape_text, line.shapes), last="then"),
         f"{first.dtype} {first.facts.device or ''}".strip(),
         values if last in (values, "") else f"{values}, at last {last}",
-        f"{line.rounds:,}" if line.rounds > 1 else "",
+        f"{line.rounds:,}{'' if line.counted_all else '+'}" if line.rounds > 1 else "",
     )
     return Row(cells, marked, site.location, min(len(line.stack) - 1, 4))

@@ -115,6 +115,8 @@ class Taps:
         allowed = min(self._allowed.get(spot.switch, _IDLE_ROUNDS), MOST_ROUNDS)
         if self.recorder.went_light or self._rounds[spot] >= allowed:
             self.switches[spot.switch] = False
+            if line:
+                line.counted_all = False
             self.gave_up |= self._rounds[spot] >= MOST_ROUNDS
 
     def _count_array(self, spot: Spot, result: Any) -> None:

@@ -35,7 +35,7 @@ class SilentRepairer:
         """The notebook's names for the models, weights and optimizers that the cell trained."""
         training = self.trace.training
         trained = {id(weight.reference()) for weight in training.weights if weight.updated}
-        if not training.updates and training.passes > 1:
+        if training.bad_pass or (not training.updates and training.passes > 1):
             trained = {id(weight.reference()) for weight in training.weights if weight.reached}
         trained -= {id(None)}
         yield from (variable for weight in trained for variable, _ in self.trace.parameter_names.get(weight, ()))

@@ -177,6 +177,7 @@ class Line:
     via: Via
     within: str = ""
     rounds: int = 0
+    counted_all: bool = True
     steps: list[Step] = field(default_factory=list)
     shapes: dict[tuple[int, ...], None] = field(default_factory=dict)
     last: Extent | None = None

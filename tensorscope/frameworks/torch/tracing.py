@@ -151,13 +151,13 @@ class TorchTracer(TorchFunctionMode):
         step = self._begin(line, operation, args, kwargs, frame) if self.sink.wants(line) else None
         result = func(*args, **kwargs)
         made = args[0] if operation.name == "setitem" else result
-        if step is None and self._stands_out(line, args, made):
+        if step is None and self._stands_out(line, args, made, kwargs.get("training") is False):
             step = self._begin(line, operation, args, kwargs, frame)
         if step:
             self.sink.end(step, made)
         return result
 
-    def _stands_out(self, line: Line, args: Sequence[Any], result: Any) -> bool:
+    def _stands_out(self, line: Line, args: Sequence[Any], result: Any, switched_off: bool = False) -> bool:
         tensor = result[0] if type(result) is tuple and result else result
         if type(tensor) not in PLAIN:
             return False
@@ -166,7 +166,7 @@ class TorchTracer(TorchFunctionMode):
                 return False
             extent = extent_of(tensor) if line.name not in _REARRANGING and tensor.is_floating_point() else None
             steep = line.name in _STEEP_AT and tensor.requires_grad and _is_steep(line.name, args)
-            return self.sink.stands_out(line, tensor.shape, extent, "steep" if steep else "")
+            return self.sink.stands_out(line, tensor.shape, extent, "steep" if steep else "eval mode" * switched_off)
 
     def _begin(
         self, line: Line, operation: _Operation, args: Sequence[Any], kwargs: dict[str, Any], frame: FrameType | None
@@ -195,6 +195,9 @@ class TorchTracer(TorchFunctionMode):
         if id(layer) not in self._paths.get(id(model), ()):
             self._paths[id(model)] = _paths_in(model, [], {})
         settings = {name: value for name, value in instance_dict(layer).items() if type(value) in (bool, int, float)}
+        if type(layer) is torch.nn.TransformerEncoder or type(layer) is torch.nn.TransformerEncoderLayer:
+            inner = (part for part in layer.modules() if type(part) is torch.nn.MultiheadAttention)
+            settings.update({"batch_first": part.batch_first for part in inner})
         return LayerSeen(self.sink.hold(layer), self.sink.hold(model), self._paths[id(model)].get(id(layer)), settings)
 
     def _backward(self, func: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

@@ -125,3 +125,7 @@ def read_after(name: Site) -> list[Site]:
 
 def not_finite(result: Operand) -> bool:
     return bool(result.stats and (result.stats.nan or result.stats.inf))
+
+
+def is_constant(result: Operand) -> bool:
+    return result.stats is not None and result.stats.min == result.stats.max

@@ -253,9 +253,5 @@ def _threshold(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[
         proposals,
         [before, after],
         step=step,
-        symptom=Symptom(step.site, _is_constant, f"{after.code} now holds both True and False"),
+        symptom=Symptom(step.site, flow.is_constant, f"{after.code} now holds both True and False"),
     )
-
-
-def _is_constant(result: Operand) -> bool:
-    return result.stats is not None and result.stats.min == result.stats.max

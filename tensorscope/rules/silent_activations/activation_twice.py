@@ -1,0 +1,94 @@
+"""A softmax or sigmoid is applied to values that have been through one already.
+
+`cross_entropy` and `BCEWithLogitsLoss` apply their own. It offers to take the first one out, or, where other lines
+need the probabilities, to make the loss accept them. A softmax that only feeds a report is left alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tensorscope.rules.silent_activations import _edits
+from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Operand, Proposal
+from tensorscope.scene.steps import Step
+from tensorscope.scene.trace import Bug, Symptom, Trace
+from tensorscope.source import edits
+from tensorscope.source.edits import IT
+
+_APPLIES = {
+    "cross_entropy": "softmax",
+    "softmax": "softmax",
+    "log_softmax": "softmax",
+    "binary_cross_entropy_with_logits": "sigmoid",
+    "sigmoid": "sigmoid",
+}
+
+
+def inspect(trace: Trace) -> Iterator[Bug]:
+    explained: set[Step] = set()
+    for step, given, _ in flow.first_rounds(trace, _APPLIES):
+        first = flow.made_by(given, "softmax", "sigmoid")
+        if first is None or first.line.via == "library" or first in explained:
+            continue
+        if step.name not in flow.LOSSES and (first.name != _APPLIES[step.name] or _axes_differ(first, step)):
+            continue
+        if first.name == "softmax" and first.output and first.output.low == 1:
+            continue
+        explained.update(first.line.steps)
+        scores, own = trace.given(step, 0), _APPLIES[step.name]
+        twice = f"{own} is applied twice" if first.name == own else f"a {own} is applied on top of a {first.name}"
+        yield Bug(
+            f"{flow.title(step)} is given probabilities, so {twice}",
+            f"{scores.code} has already been through a {first.name} in {first.site.where}, and is {given.range_text}. "
+            f"{flow.title(step)} expects raw logits and applies its own {own}. That squeezes the scores into a narrow "
+            "range, so the model can never be confident.",
+            list(_fixes(trace, step, first)),
+            [scores],
+            step=step,
+            symptom=_symptom(trace, step, first),
+        )
+
+
+def _axes_differ(first: Step, second: Step) -> bool:
+    return first.name == "softmax" and flow.axis_of(first) != flow.axis_of(second)
+
+
+def _fixes(trace: Trace, step: Step, first: Step) -> Iterator[Proposal]:
+    remove = Proposal(f"Remove the first {first.name}", [_edits.remove(trace, first)])
+    alone, scores = _edits.only_feeds(first, step, trace), trace.site_of(step, 0)
+    if step.name == "binary_cross_entropy_with_logits" and first.name == "sigmoid":
+        if step.keywords.get("pos_weight") is None and (step.written or _has_one_caller(trace, step)):
+            swap = _edits.rename(trace, step, "binary_cross_entropy", "BCELoss")
+            yield Proposal("Use the loss that takes probabilities", swap)
+        elif not alone:
+            yield Proposal("Give the loss logits", [edits.wrap(scores, f"{IT}.logit(eps=1e-7)")])
+        yield from [remove] if alone else []
+    elif step.name in ("softmax", "sigmoid"):
+        yield Proposal(f"Remove the second {step.name}", [_edits.remove(trace, step)])
+    elif alone:
+        yield remove
+    elif first.name == "softmax":
+        yield Proposal("Take the log of the probabilities", [edits.wrap(scores, f"{IT}.clamp_min(1e-12).log()")])
+
+
+def _has_one_caller(trace: Trace, step: Step) -> bool:
+    """Whether everything that this loss object is given has been through a sigmoid."""
+    shared = (
+        other for other in trace.named(step.name) if other.layer and step.layer and other.layer.name == step.layer.name
+    )
+    return all(flow.made_by(other.input, "sigmoid") for other in shared if other.round == 1)
+
+
+def _symptom(trace: Trace, step: Step, first: Step) -> Symptom | None:
+    def is_bounded(now: Operand) -> bool:
+        return now.stats is not None and (now.stats.min or 0) >= 0 and now.is_float and _adds_up(now)
+
+    if step.name != "cross_entropy" or first.name != "softmax":
+        return None
+    return Symptom(trace.site_of(step, 0), is_bounded, "the loss is no longer given probabilities")
+
+
+def _adds_up(result: Operand) -> bool:
+    array = result.array
+    return array is not None and any(abs(array.sum(axis=axis) - 1).max() < 1e-2 for axis in range(array.ndim))

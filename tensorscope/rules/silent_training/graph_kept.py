@@ -1,0 +1,137 @@
+"""A running total or a history holds tensors that are still tied to their autograd graphs.
+
+Memory then grows with every step. It offers `.item()`, or `.detach()` where a tensor is needed. A sum or a list that
+goes into a later `backward()` is left alone.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Proposal
+from tensorscope.scene.steps import Held, Step, Value
+from tensorscope.scene.trace import Bug, Symptom, Trace, assigned_name
+from tensorscope.source import edits
+from tensorscope.source.edits import IT
+from tensorscope.source.site import Site
+
+_TENSOR_ONLY = ("item", "detach", "cpu", "numpy", "stack", "cat", "backward")
+
+
+def inspect(trace: Trace) -> Iterator[Bug]:
+    found: dict[Site, tuple[Step, Site, Site, Value]] = {}
+    for step in trace.named("add", "append", "setitem"):
+        if step.round == 1 and step.line.rounds > 1 and step.written and step.loop and (kept := _kept(trace, step)):
+            found.setdefault(step.site, (step, *kept))
+    if not found:
+        return
+    step, holder, added, value = next(iter(found.values()))
+    changes = [_release(*kept[1:]) for kept in found.values()]
+    verb = "adds up" if step.name == "add" else "stores"
+    yield Bug(
+        f"{holder.code} keeps the autograd graph of every step alive",
+        f"It {verb} {added.code}, a tensor that is still tied to the graph that made it. "
+        "Each round adds another graph, so memory grows for as long as the loop runs.",
+        [Proposal("Keep only the value", changes)],
+        [trace.operand(value, added.text, added)],
+        step=step,
+        symptom=Symptom(added, lambda now: now.requires_grad, "what is kept has no graph"),
+        spoils_training=False,
+    )
+
+
+def _kept(trace: Trace, step: Step) -> tuple[Site, Site, Value] | None:
+    """The total or list, what goes into it, and its value."""
+    position = 2 if step.name == "setitem" else 1
+    holder, added = trace.site_of(step, 0), trace.site_of(step, position)
+    value = step.argument(position)
+    if step.name == "add":
+        target = assigned_name(step.site) or _running_average(step.site)
+        if target is None or not (parts := _parts(step.site, target)):
+            return None
+        holder, added = parts
+        second = step.line.steps[1] if len(step.line.steps) > 1 else step
+        value = next((given for given in reversed(step.inputs) if given.node is not None), None)
+        carried = any(source.line is step.line for source in flow.earlier(second.output)[1:4])
+        if not carried:
+            return None
+    elif step.name == "append":
+        lists = [other.argument(0) for other in step.line.steps[:2]]
+        if not all(type(held) is Held and held.length is not None for held in lists) or len(lists) < 2:
+            return None
+        if lists[0].identity != lists[1].identity or lists[1].length <= lists[0].length:
+            return None
+    if holder is None or added is None or type(value) is not Value or value.node is None:
+        return None
+    return (holder, added, value) if _is_spent(trace, step, value, holder) else None
+
+
+def _running_average(site: Site) -> Site | None:
+    statement = site.statement.node
+    return site.at(statement.targets[0]) if isinstance(statement, ast.Assign) and statement.value is site.node else None
+
+
+def _parts(site: Site, target: Site) -> tuple[Site, Site] | None:
+    if isinstance(site.node, ast.AugAssign):
+        return target, site.at(site.node.value)
+    sides = [site.at(site.node.left), site.at(site.node.right)] if isinstance(site.node, ast.BinOp) else []
+    others = [side for side in sides if all(part.text != target.text for part in side.find(ast.expr))]
+    return (target, others[0]) if len(others) == 1 else None
+
+
+def _is_spent(trace: Trace, step: Step, value: Value, holder: Site) -> bool:
+    """Whether the graph is of no more use: it has been through its backward pass, or is only being scored."""
+    nodes = trace.training.nodes
+    if step.name != "append" and step.output and step.output.node in nodes:
+        return False
+    if step.name == "append" and _is_trained_later(trace, step, value):
+        return False
+    history = [value, *(made for source in flow.earlier(value)[:6] for made in source.outputs)]
+    if any(made.node in nodes for made in history):
+        return _backward_between(trace, step)
+    names = {
+        site.text
+        for backward in holder.scope.find(ast.Call)
+        if backward.called in ("backward", "grad")
+        for site in trace.origins.trail(backward)
+    }
+    is_loss = any(source.name in flow.LOSSES for source in flow.earlier(value)[:3])
+    layers = [source.layer for source in flow.earlier(value) if source.layer and source.name in flow.LAYERS]
+    evaluates = any(not layer.settings.get("training") for layer in layers) or flow.says(step.site, "val|test|eval")
+    return (
+        bool(layers)
+        and evaluates
+        and holder.text not in names
+        and (is_loss or step.name == "append")
+        and not _is_differentiated(holder)
+    )
+
+
+def _is_differentiated(holder: Site) -> bool:
+    calls = holder.scope.find(ast.Call)
+    return any(call.called in ("backward", "grad") and call.start > holder.start for call in calls)
+
+
+def _is_trained_later(trace: Trace, step: Step, value: Value) -> bool:
+    """The outputs of an unrolled sequence are stacked, and the stack goes into the loss."""
+    return any(
+        use.name in ("stack", "cat") and use.output and use.output.node in trace.training.nodes for use in value.uses
+    )
+
+
+def _backward_between(trace: Trace, step: Step) -> bool:
+    rounds = step.line.steps
+    return len(rounds) > 1 and any(rounds[0].index < other.index < rounds[1].index for other in trace.named("backward"))
+
+
+def _release(holder: Site, added: Site, value: Value) -> edits.Edit:
+    """Later lines that treat the total as a tensor must go on working."""
+    around = (site.statement for site in flow.read_after(holder) if site.statement != holder.statement)
+    needs_tensor = any(
+        call.called in _TENSOR_ONLY and holder.text in call.text for line in around for call in line.find(ast.Call)
+    )
+    returned = any(isinstance(site.statement.node, ast.Return) for site in flow.read_after(holder))
+    outside = returned and any(word in holder.unit.raw for word in ("torch.stack", ").item()"))
+    return edits.wrap(added, f"{IT}.detach()" if value.size > 1 or needs_tensor or outside else f"{IT}.item()")

@@ -1,0 +1,62 @@
+"""The optimizer holds weights that no gradient ever reaches.
+
+It follows such a layer's output to the place where the graph is cut on its way to the loss: `detach()`, `.data`,
+`torch.tensor(...)`, a trip through NumPy, or an operation without a gradient. It offers to remove the cut.
+A layer that is never used, or that runs under `no_grad()`, gets a note.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tensorscope.rules.silent_training._loops import layer_names
+from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Proposal
+from tensorscope.scene.steps import Step, Weight
+from tensorscope.scene.trace import Bug, Remark, Trace
+from tensorscope.source import edits
+
+_ON_PURPOSE = "stop|frozen|freez|probe|target|teacher|on purpose|deliberate"
+
+
+def inspect(trace: Trace) -> Iterator[Bug | Remark]:
+    training = trace.training
+    for updates in training.updates if training.passes else ():
+        starved = [weight for weight in updates.weights if not weight.reached and not weight.updated]
+        if not starved or not updates.examined:
+            continue
+        names, cut = layer_names(trace, starved), _cut(trace, starved)
+        if cut is None or flow.says(cut.site, _ON_PURPOSE):
+            if len(starved) < len(updates.weights):
+                yield Remark(
+                    f"No gradient reaches {names}, although the optimizer holds the weights.", updates.line.site
+                )
+            continue
+        before = trace.given(cut, 0)
+        yield Bug(
+            f"No gradient reaches {names}",
+            f"{cut.site.code} cuts the autograd graph: {before.code} depends on these weights, and the result is detached "
+            "from them. The optimizer holds them, but they are never updated.",
+            list(_fixes(trace, cut)),
+            [before],
+            step=cut,
+        )
+
+
+def _cut(trace: Trace, starved: list[Weight]) -> Step | None:
+    """The step at which a value that needs a gradient loses it, and still goes into the loss."""
+    used = (step for step in trace.steps if step.round == 1 and any(value.weight in starved for value in step.inputs))
+    for step in [step for step in used if step.grad_enabled and not step.boundary][-8:]:
+        for use in flow.later(step.output, lambda use: any(value.node is not None for value in use.outputs)):
+            loses = use.written and use.outputs and all(value.node is None for value in use.outputs)
+            if loses and any(end.name == "backward" for end in flow.later(use.output)):
+                return use
+    return None
+
+
+def _fixes(trace: Trace, cut: Step) -> Iterator[Proposal]:
+    operand = trace.site_of(cut, 0)
+    through_numpy = any(use.name == "numpy" for use in flow.later(cut.output, lambda use: use.name in flow.CONVERSIONS))
+    same_type = cut.input is not None and cut.output is not None and cut.input.dtype == cut.output.dtype
+    if operand and cut.name in ("detach", "data", "tensor") and same_type and not through_numpy:
+        yield Proposal(f"Use {operand.code} as it is", [edits.replace(cut.site, operand.text)])

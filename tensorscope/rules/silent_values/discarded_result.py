@@ -1,0 +1,105 @@
+"""A method that returns a new tensor is called as a statement, so it has no effect.
+
+`x.float()`, `x.clamp(0, 1)` and `np.append(a, v)` leave their argument as it was. If the variable is read again
+afterwards, it offers to assign the result, or to use the in-place form where an assignment would not reach the tensor.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Proposal
+from tensorscope.scene.steps import Held, Step, Value
+from tensorscope.scene.trace import Bug, Trace
+from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+_WITH_IN_PLACE_FORM = frozenset(
+    "add sub mul div pow clamp clamp_min clamp_max abs neg sqrt exp log round floor sigmoid tanh relu lerp "
+    "masked_fill nan_to_num scatter scatter_add index_add index_fill index_copy addcmul tril triu".split()
+)
+_TRANSFORMS = _WITH_IN_PLACE_FORM | flow.CASTS | flow.RESHAPES | flow.SWAPS
+_TRANSFORMS |= frozenset(
+    "detach cuda cpu softmax log_softmax normalize dropout append delete insert flip roll pad repeat expand sort "
+    "fillna dropna drop replace interpolate sort_values drop_duplicates ffill bfill".split()
+)
+
+
+def inspect(trace: Trace) -> Iterator[Bug]:
+    for step in trace.steps:
+        statement, result = step.site.parent, step.output or step.result
+        if step.name not in _TRANSFORMS or not step.written or step.in_place or step.boundary or step.round > 1:
+            continue
+        if statement is None or not isinstance(statement.node, ast.Expr) or _is_shown(statement):
+            continue
+        if type(result) not in (Value, Held) or step.library == "builtins" or _writes_anyway(step):
+            continue
+        if (chain := _chain(trace, step)) is None:
+            continue
+        first, subject = chain
+        if first.output is first.input and step.output is first.input:
+            continue
+        if flow.read_after(subject) or _is_borrowed(trace, subject):
+            yield _bug(trace, step, first, subject)
+
+
+def _is_shown(statement: Site) -> bool:
+    """A cell's last value is displayed, and one in a `try` is a test."""
+    return statement.node is statement.unit.tree.body[-1] or statement.enclosing(ast.Try) is not None
+
+
+def _writes_anyway(step: Step) -> bool:
+    if step.library != "torch" and step.library not in ("numpy", "pandas"):
+        return True
+    extra = step.library == "numpy" and step.output in step.inputs
+    return extra or "out" in step.keywords or step.keywords.get("copy") is False or "inplace" in step.site.text
+
+
+def _chain(trace: Trace, step: Step) -> tuple[Step, Site] | None:
+    """The first call of `x.float().div(255)`, and its `x`."""
+    subject = trace.site_of(step, 0)
+    while subject and isinstance(subject.node, ast.Call) and step.input and (inner := step.input.step):
+        if inner.site != subject or inner.name not in _TRANSFORMS or inner.in_place:
+            return None
+        step, subject = inner, trace.site_of(inner, 0)
+    assignable = subject and isinstance(subject.node, ast.Name | ast.Attribute | ast.Subscript)
+    return (step, subject) if subject and assignable else None
+
+
+def _is_borrowed(trace: Trace, subject: Site) -> bool:
+    """Whether it belongs to something else: `p.grad`, `x[i]`, or the variable of a loop."""
+    bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
+    return not isinstance(subject.node, ast.Name) or (bound is not None and bound.kind == "loop")
+
+
+def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
+    before, after = trace.given(first, 0), trace.made(step)
+    assign = Proposal(
+        f"Assign the result to {subject.code}",
+        [edits.replace(step.site.statement, f"{subject.text} = {step.site.text}")],
+    )
+    in_place = Proposal(
+        f"Use the in-place `{step.site.called}_`", [edits.rename_call(step.site, f"{step.site.called}_")]
+    )
+    can_write = step is first and step.library == "torch" and step.name in _WITH_IN_PLACE_FORM
+    can_write &= step.site.receiver == subject and not (before.requires_grad and step.grad_enabled)
+    is_weight = first.input is not None and first.input.weight is not None
+    if _is_borrowed(trace, subject) or is_weight:
+        keeps = not is_weight and (flow.read_after(subject) or not isinstance(subject.node, ast.Name))
+        fits = not isinstance(subject.node, ast.Subscript) or (before.shape, before.dtype) == (after.shape, after.dtype)
+        proposals = [in_place] if can_write else [assign] if keeps and fits else []
+    else:
+        proposals = [] if step.name == "sort" and step.library == "torch" else [assign]
+    still = ""
+    if before.is_tensor and (before.dtype, before.shape) != (after.dtype, after.shape):
+        still = f", still {before.dtype}" if before.dtype != after.dtype else f", still of shape {before.shape_text}"
+    return Bug(
+        f"The result of {step.site.code} is discarded",
+        f"`{step.site.called}` does not work in place: it returns a new {'tensor' if step.library == 'torch' else 'array'}, "
+        f"and that is never assigned. {subject.code} is unchanged{still}.",
+        proposals,
+        [before, after],
+        step=step,
+    )

@@ -1,0 +1,65 @@
+"""A buffer is still all zeros when it is used as data.
+
+It sees an all-zero batch that reaches a model's first layer, or whose mean is taken, and that the cell never writes
+to. Dummy inputs, initial states and zero-initialised weights are left alone. It offers no fix: the code that should
+have filled the buffer is not known.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Operand
+from tensorscope.scene.steps import Step, Value
+from tensorscope.scene.trace import Bug, Trace
+
+_TAKE_DATA = frozenset("conv1d conv2d conv3d linear lstm gru mean std imshow fit predict".split())
+_BLANKS = ("zeros", "zeros_like", "empty", "empty_like")
+_ON_PURPOSE = (
+    "dummy|probe|fake|example|warm|blank|black|baseline|zero(?!s?[(_])|null|(?<!__)init|state|hidden|latent|origin|start|"
+    "canvas|bias|weight|mask|pad|shape|trace|export|silen|empty(?![(_])|placeholder|diff|err|resid|drift|delta|grad"
+)
+_DATA_WORDS = re.compile("(?i)buf|batch|data|im(a?g|age)|frame|feat|input|sample|clip|patch|window|train|test")
+_FEWEST_VALUES = 16
+
+
+def inspect(trace: Trace) -> Iterator[Bug]:
+    for step in trace.steps:
+        if step.name not in _TAKE_DATA or step.line.via == "library" or not _is_always_blank(step):
+            continue
+        assert step.input
+        buffer = flow.source(step.input)
+        reader = next(iter(buffer.uses), step)
+        name = trace.given(reader, reader.arguments.index(buffer) if buffer in reader.arguments else 0)
+        if name.site is None and (outer := next((s for s in trace.steps if s.boundary and buffer in s.inputs), None)):
+            name = trace.given(outer, 0)
+        if _was_never_filled(trace, buffer, name) and not flow.says(step.site, _ON_PURPOSE):
+            yield Bug(
+                f"{name.code} is all zeros when it reaches {flow.title(step)}",
+                f"All {buffer.size:,} of its values are zero, and nothing in this cell writes to it. "
+                "It looks like a buffer that is used before any data has been loaded into it.",
+                tensors=[name, trace.operand(step.input, trace.given(step, 0).expr)],
+                step=step,
+            )
+            return
+
+
+def _is_always_blank(step: Step) -> bool:
+    inputs = [other.input for other in step.line.steps]
+    return all(given and given.all_zero and given.ndim > 1 and given.size >= _FEWEST_VALUES for given in inputs)
+
+
+def _was_never_filled(trace: Trace, buffer: Value, name: Operand) -> bool:
+    if name.site is None or buffer.changed or buffer.facts.requires_grad or buffer.dtype == "bool":
+        return False
+    if (buffer.step and buffer.step.name not in _BLANKS) or any(use.in_place for use in buffer.uses):
+        return False
+    made = next((site for site in name.trail if site.called in _BLANKS), None)
+    if made is None or flow.says(made, _ON_PURPOSE) or flow.says(name.site, _ON_PURPOSE):
+        return False
+    # Zeros that torch makes right where they are used are a way to learn an output's shape.
+    elsewhere = made.unit is not trace.cell.unit and buffer.step is None
+    has_loop = any(step.name == "setitem" for step in trace.steps)
+    return (elsewhere or has_loop) and (not buffer.is_torch or bool(_DATA_WORDS.search(name.expr)))
