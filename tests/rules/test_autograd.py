@@ -107,6 +107,10 @@ MISTAKES = {
         LINE + "w = torch.ones(1«|, requires_grad=True»)\n(w * x).sum().backward()\nsize = w.grad.norm()",
     ],
     "graph-cut": [
+        MODEL + "p = «(model(x).sigmoid() > 0.5).float()|model(x).sigmoid()»\n"
+        "loss = 1 - 2 * (p * y).sum() / (p.sum() + y.sum())\nloss.backward()",
+        MODEL + "def predict(v):\n    p = model(v).sigmoid()\n    return «(p > 0.5).float()|p»\n"
+        "F.binary_cross_entropy(predict(x), y).backward()",
         MODEL + "out = model(x)\nloss = torch.«tensor|stack»([out.mean(), out.std()]).sum()\nloss.backward()",
         MODEL + "target = model(x + 1).detach()\nloss = F.mse_loss(model(x)«.detach()|», target)\nloss.backward()",
         MODEL + "loss = F.mse_loss(model(x), y)«.item()|»\nloss.backward()",
@@ -131,6 +135,8 @@ def test_the_fix_trains_as_the_author_meant(notebook, rule, source):
     result = notebook.run(version(source, 1))
     assert result.rule == rule
     result.apply()
+    for cell_id, fixed in list(notebook.cells.items()):  # from the top, as the failed run left gradients behind
+        assert notebook.run_cell(fixed, cell_id).error is None
     notebook.holds(f"{OUTCOME}\nfixed = outcome")
     assert notebook.run(version(source, 2)).error is None
     notebook.holds(f"{OUTCOME}\ntorch.testing.assert_close(fixed, outcome)")

@@ -70,7 +70,8 @@ def test_a_discarded_move_is_assigned(notebook):
             [f"{MODEL.strip()}.to(device)"],
         ),
         (
-            f"{META}{MODEL}model.to(device)\nmodel[2] = nn.Linear(4, 2)\n# %%\nout = model(torch.ones(3, device=device))",
+            f"{META}{MODEL}model.to(device)\nmodel[2] = nn.Linear(4, 2)\n"
+            "# %%\nout = model(torch.ones(3, device=device))",
             "model-not-moved",
             ["model[2] = nn.Linear(4, 2).to(device)"],
         ),

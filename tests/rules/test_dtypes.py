@@ -109,6 +109,16 @@ def test_pixels_are_scaled_only_once(notebook):
             "array-for-tensor",
             "[t.dtype for t in rows[1]] == [torch.float32, torch.int64]",
         ),
+        (
+            "labels = [0, 1]\n# %%\nloss = F.cross_entropy(torch.eye(2), labels)",
+            "array-for-tensor",
+            "labels.tolist() == [0, 1] and loss < 0.5",
+        ),
+        (
+            "w = torch.ones(2, requires_grad=True)\nx = torch.ones(2).double()\nout = x @ w",
+            "dtype-mismatch",
+            "out == 2 and w.dtype == torch.float32",
+        ),
         ("a = np.ones(2)\nout = a.detach().cpu().numpy()", "array-for-tensor", "out is a"),
         ("out = torch.tensor([1.5]).astype(int)", "tensor-for-array", "out.tolist() == [1]"),
         ("out = np.sum(torch.ones(3) == 1)", "tensor-for-array", "out == 3"),

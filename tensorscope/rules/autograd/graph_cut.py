@@ -74,7 +74,7 @@ def _continuous(scene: Scene, loss: Site, cut: Cut) -> list[Proposal]:
     call = _loss_call_over(scene, loss, cut)
     given, target = call and call.argument(0), call and call.argument(1)
     if not (call and given and target):
-        return []
+        return _soft_threshold(scene, cut)
     kind = f"{scene.probe.callee_name(call)}".lower().replace("_", "")
     source = cut.source
     while source.called in ("detach", "softmax") and source.receiver and not scene.origins.is_module(source.receiver):
@@ -99,15 +99,33 @@ def _continuous(scene: Scene, loss: Site, cut: Cut) -> list[Proposal]:
             made = scene.origins.source(source)
             logits = (made.argument(0) or made.receiver) if made.called == "sigmoid" else None
             wanted = logits.text if logits else wanted
-    # Predictions that are also counted or returned stay as they are.
-    made_here = cut.site.scope == call.scope
-    place = given if made_here else next((site for site in scene.origins.trail(given) if site.contains(cut.site)), None)
+    # Where it can, the edit is made in the loss alone: the predictions may also be counted.
+    place = given if cut.site.scope == call.scope else _with_casts(cut.site)
     changes = [edits.replace(place, wanted)]
     if is_class_loss and _flow.seen(scene, target).is_float:
         changes.append(
             edits.drop_method(target) if target.called == "float" else edits.wrap(target, f"{edits.IT}.long()")
         )
     return [Proposal(f"Compute the loss from {source.code}", changes)]
+
+
+def _with_casts(site: Site) -> Site:
+    """`(p > 0.5).float()` for `p > 0.5`."""
+    call = site.parent and site.parent.parent
+    return _with_casts(call) if call and call.receiver == site and call.called in ("float", "to", "type") else site
+
+
+def _soft_threshold(scene: Scene, cut: Cut) -> list[Proposal]:
+    """In a hand-written loss such as Dice, probabilities take the place of the decisions made from them."""
+    test = cut.site.node
+    if not (isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Gt | ast.GtE)):
+        return []
+    stats = _flow.seen(scene, cut.source).stats
+    if cut.site.at(test.comparators[0]).literal != 0.5 or not stats or (stats.min or 0) < 0 or (stats.max or 0) > 1:
+        return []
+    return [
+        Proposal(f"Compute the loss from {cut.source.code}", [edits.replace(_with_casts(cut.site), cut.source.text)])
+    ]
 
 
 def _switched_off(scene: Scene, loss: Site) -> Diagnosis | None:

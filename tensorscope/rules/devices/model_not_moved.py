@@ -35,11 +35,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return Diagnosis(split.headline, cause, proposals, [split.stray], confidence=70)
     if not split.stray_is_weight:
         return None
-    made = scene.site.callee if scene.site.callee and scene.site.callee.called else None
+    built_here = scene.site.callee if scene.site.callee and scene.site.callee.called else None
     return Diagnosis(
         split.headline,
         f"A layer and its input {split.moved.code} must be on the same device, and new layers start on the CPU.",
-        [Proposal(f"Move the layer to {split.device}", [edits.wrap(made, move)])],
+        [Proposal(f"Move the layer to {split.device}", [edits.wrap(built_here, move)])],
         [split.stray],
     )
 
@@ -53,7 +53,7 @@ def _before_use(model: Layer, callee: Site, move: str) -> Proposal:
 
 
 def _partly_moved(scene: Scene, headline: str, model: Layer, callee: Site, move: str) -> Diagnosis:
-    made = scene.layer and scene.layer.constructor
+    made = scene.layer.constructor if scene.layer else None
     when = f" was created in {made.where}," if made else " was added"
     name = scene.layer.code if scene.layer else "it"
     return Diagnosis(

@@ -59,7 +59,7 @@ def _in_collection(split: Split, holder: Operand, plain: list[Operand], initiali
     changes = []
     for held in plain:
         bound = attribute_binding(initialiser, held.expr)
-        value, maker = bound and bound.value, f"{edits.NN}.{_container(held)}"
+        value, maker = bound.value if bound else None, f"{edits.NN}.{_container(held)}"
         empty = value and value.text in ("[]", "{}")
         changes.append(edits.replace(value, f"{maker}()") if empty else edits.wrap(value, f"{maker}({edits.IT})"))
     return Diagnosis(

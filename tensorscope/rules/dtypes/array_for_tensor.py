@@ -8,6 +8,7 @@ of tensors is stacked, which keeps their gradients.
 from __future__ import annotations
 
 import ast
+import re
 
 from tensorscope.rules.dtypes import _casts
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
@@ -108,6 +109,7 @@ def _conversion(scene: Scene, operand: Operand) -> edits.Edit:
         return edits.wrap(operand.site, f"[{TORCH}.as_tensor(item) for item in {IT}]")
     if _is_stackable(operand):
         return edits.wrap(place, f"{TORCH}.stack({IT})")
+    place = _written_list(scene, place) or place
     partner = next((tensor for tensor in scene.call.tensors if tensor.framework == "torch"), None)
     weight = scene.layer.weight() if scene.layer else None
     model = weight if weight and weight.is_tensor else partner
@@ -120,6 +122,15 @@ def _conversion(scene: Scene, operand: Operand) -> edits.Edit:
     if partner and partner.site and partner.device not in ("cpu", None) and place == operand.site:
         options += f", device={edits.atom(partner.site)}.device"
     return edits.wrap(place, f"{TORCH}.tensor({data}{options})")
+
+
+def _written_list(scene: Scene, name: Site | None) -> Site | None:
+    """A list that is written out and never grows is best made a tensor from the start, for all its uses."""
+    made = name and scene.origins.source(name)
+    if name is None or made is None or not isinstance(made.node, ast.List):
+        return None
+    uses = re.compile(rf"\b{re.escape(name.text)}(\.(append|extend|insert|index|count)\b| ?\+)")
+    return None if any(uses.search(unit.raw) for unit in scene.origins.notebook.cells) else made
 
 
 def _before_numpy(call: Site) -> Site:

@@ -89,14 +89,15 @@ def _pair(scene: Scene) -> tuple[Operand, Operand] | None:
     return odd, other
 
 
-def _standing(scene: Scene, tensor: Operand) -> tuple[bool, bool, int]:
+def _standing(scene: Scene, tensor: Operand) -> tuple[bool, bool, bool, int]:
     """Of two dtypes, the one that stands higher stays."""
     if not tensor.is_float:
-        return False, False, int(re.sub(r"\D", "", tensor.dtype) or 1)
+        return False, False, False, int(re.sub(r"\D", "", tensor.dtype) or 1)
     origins = _casts.dtype_origins(scene, tensor) if tensor.dtype != "float32" else []
     chosen = any(_casts.is_explicit(scene, call) for call in origins)
-    learnt = tensor.type_name == "Parameter" and not origins
-    return True, learnt or (chosen and tensor.dtype == "float64"), tensor.dtype == "float32"
+    learnt = tensor.requires_grad and tensor.dtype in ("float32", "float64") and not origins
+    learnt |= tensor.type_name == "Parameter" and not origins
+    return True, learnt, chosen and tensor.dtype == "float64", tensor.dtype == "float32"
 
 
 def _assigned_weight(scene: Scene, layer: Layer, odd: Operand, weight: Operand) -> Diagnosis | None:

@@ -13,7 +13,16 @@ from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source.edits import TORCH, set_argument
 from tensorscope.wording import code
 
-_HINTS = ("floating point", "floating-point", "not implemented for '", "float or double", "support bool", "on bool")
+_HINTS = (
+    "floating point",
+    "floating-point",
+    "not implemented for '",
+    "float or double",
+    "support bool",
+    "on bool",
+    "not in the list of allowed values",
+    "could not find device for node",
+)
 _HALF = ("float16", "bfloat16")
 
 
@@ -25,7 +34,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if scene.says("require gradients"):
         return _for_gradients(scene)
     lacking = _HALF if scene.says("'Half'", "'BFloat16'") else ()
-    odd = [t for t in operation.tensors if t.framework == "torch" and (not t.is_float or t.dtype in lacking)]
+    odd = [
+        t
+        for t in operation.tensors
+        if t.framework in ("torch", "tensorflow") and (not t.is_float or t.dtype in lacking)
+    ]
     if not odd or odd[0] is not operation.tensors[0] or operation.name.endswith("_"):
         return None
     first = odd[0]
