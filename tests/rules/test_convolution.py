@@ -514,6 +514,19 @@ def test_data_set_permuted_the_wrong_way(notebook):
     notebook.holds("assert torch.allclose(out, conv(pixels[4:].permute(0, 3, 1, 2)), atol=1e-6)")
 
 
+def test_channel_axis_for_full_batch_training(notebook):
+    result = notebook.run("""
+        images = torch.rand(5, 8, 8)
+        conv = nn.Conv2d(1, 2, 3)
+        # %%
+        for step in range(2):
+            conv(images).sum().backward()
+    """)
+    assert result.rule == "conv-missing-axis"
+    assert result.apply() == ["images = torch.rand(5, 8, 8).unsqueeze(1)"]
+    notebook.holds("assert conv(images).shape == (5, 2, 6, 6)")
+
+
 @pytest.mark.parametrize(
     ("rule", "source"),
     [

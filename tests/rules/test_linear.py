@@ -459,6 +459,7 @@ def test_keys_not_transposed(notebook):
     notebook.holds("assert torch.equal(out, q @ k.mT)")
 
 
+@pytest.mark.filterwarnings("ignore:The use of")
 def test_all_axes_reversed(notebook):
     result = notebook.run("""
         q, k = torch.rand(2, 2, 3, 5, 4)

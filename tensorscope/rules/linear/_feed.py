@@ -164,16 +164,25 @@ class Feed:
         return None
 
     def _whole_data(self) -> Operand | None:
-        """The tensor that a loader cuts its batches from, as far back as nothing else relies on its layout."""
+        """The tensor that a loop draws on, as far back as nothing else relies on its layout."""
         found, trail = None, self.entry.trail
-        loader = next((at for at, site in enumerate(trail) if site.called == "DataLoader"), len(trail))
-        for name in trail[loader:]:
+        is_reused = self.model_call.enclosing(ast.For) and isinstance(self.model_call.scope.node, ast.Module)
+        start = next(
+            (at for at, site in enumerate(trail) if site.called == "DataLoader"), 0 if is_reused else len(trail)
+        )
+        for name in trail[start:]:
             bound = self.scene.origins.binding(name) if isinstance(name.node, ast.Name) else None
             data = self.scene.probe.evaluate(name) if bound else None
             if not bound or not data or not data.is_tensor:
                 continue
             uses = other_uses(self.scene, name)
-            if data.framework != "torch" or data.shape[1:] != self.entry.shape[1:] or not all(map(_only_splits, uses)):
+            if (
+                bound.kind == "loop"
+                or bound.target.enclosing(ast.For)
+                or data.framework != "torch"
+                or data.shape[1:] != self.entry.shape[1:]
+                or not all(map(_only_splits, uses))
+            ):
                 break
             if bound.kind == "assign" and bound.value and not bound.picks:
                 found = self.scene.probe.describe(data.value, name.text, bound.value)
@@ -221,6 +230,8 @@ class Feed:
         callee = call.receiver if call.called == "forward" else call.callee
         if callee is None:
             return None
+        if call == self.scene.site and self.scene.layers and isinstance(callee.node, ast.Call):  # made on the spot
+            return self.scene.layers[0][0]
         if call.caller and callee.text.startswith("self."):  # the running `self` may be another of the same class
             owner = self._layer_called(call.caller)
             held = (it for it in owner.children if it.expr == owner.expr + callee.text[4:]) if owner else ()
