@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import functools
+from collections.abc import Iterator
 from types import CodeType
 from typing import Literal
 
@@ -35,17 +36,25 @@ def locate(unit: Unit, code: CodeType, offset: int, line: int | None = None) -> 
     nodes = _nodes_at(unit, done[-1], line)
     if not nodes:
         return None
+    # Python 3.11 gives each field of an f-string, and each loop of a comprehension, the position of the whole.
+    earlier = [step.opname for step in done[:-1] if step.positions == done[-1].positions]
     if name.startswith("FORMAT_"):
-        # Python 3.11 gives every field of an f-string the position of the whole string.
-        fields = [node for node in nodes if isinstance(node, ast.FormattedValue)]
-        fields.sort(key=lambda node: (node.value.lineno, node.value.col_offset))
-        earlier = sum(step.opname == name and step.positions == done[-1].positions for step in done[:-1])
-        return Site(unit, fields[earlier] if earlier < len(fields) else nodes[0]), "evaluate"
+        fields = [field for field in _fields(nodes[0]) if field in nodes]
+        return Site(unit, fields[earlier.count(name) % len(fields)] if fields else nodes[0]), "evaluate"
     node = nodes[-1]
     if name in ("FOR_ITER", "GET_ITER"):
-        looped = node.iter if isinstance(node, ast.For) else node
-        return Site(unit, node.generators[0].iter if isinstance(node, COMPREHENSIONS) else looped), "iterate"
+        if isinstance(node, COMPREHENSIONS):
+            return Site(unit, node.generators[earlier.count("FOR_ITER") % len(node.generators)].iter), "iterate"
+        return Site(unit, node.iter if isinstance(node, ast.For) else node), "iterate"
     return Site(unit, node), "evaluate"
+
+
+def _fields(node: ast.AST) -> Iterator[ast.FormattedValue]:
+    """In the order that they are formatted: the `{n}` of `{x:.{n}f}` comes first."""
+    for child in ast.iter_child_nodes(node):
+        yield from _fields(child)
+    if isinstance(node, ast.FormattedValue):
+        yield node
 
 
 def _nodes_at(unit: Unit, step: dis.Instruction, line: int | None) -> list[ast.expr | ast.stmt]:
