@@ -43,7 +43,7 @@ class Publisher:
         if len(self.analyses) > _KEPT_REPORTS:
             del self.analyses[next(iter(self.analyses))]
         bundle = mime_bundle(report)
-        if self._comms and not getattr(self.shell, LAB_FLAG, False):
+        if self._comms and not getattr(self.shell, LAB_FLAG, False) and not _is_unattended(self.shell):
             with contained("the widget"):
                 bundle.update(self._widget_view(report, bundle[MIME_TYPE]))
         self.shell.display_pub.publish(bundle, metadata={})
@@ -72,3 +72,9 @@ class Publisher:
 
     def _open_comm(self, comm: Any, _opening: Any) -> None:
         comm.on_msg(lambda message: comm.send(self.answer(message["content"]["data"])))
+
+
+def _is_unattended(shell: Any) -> bool:
+    """nbclient allows no input. An export would prefer a widget to the HTML, and need the network to draw it."""
+    request = getattr(shell, "parent_header", None) or {}
+    return request.get("content", {}).get("allow_stdin") is False
