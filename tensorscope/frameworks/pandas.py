@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 
 from tensorscope.frameworks.adapter import Adapter, Meter, Part, Unknowable, signatures
 from tensorscope.frameworks.numpy import copy_objects
-from tensorscope.introspect import MISSING, is_a, is_user_class, library_name, module_name, short_name
+from tensorscope.introspect import (
+    MISSING,
+    instance_dict,
+    is_a,
+    is_library_file,
+    is_user_class,
+    library_name,
+    module_name,
+    short_name,
+)
 from tensorscope.scene import Facts
 from tensorscope.source.edits import IT
 
@@ -119,16 +128,15 @@ def _is_plain(index: Any) -> bool:
 
 def _has_user_accessor(cls: type) -> bool:
     """`register_dataframe_accessor` and plain assignment both put the user's code on pandas' own class."""
-    for member in vars(cls).values():
-        code = vars(member).get("_accessor") if short_name(type(member)).endswith("Accessor") else member
-        code = code.fget if type(code) is property else code
-        if is_user_class(code) if is_a(code, type) else type(code) is types.FunctionType and _is_foreign(code):
-            return True
-    return False
+    return any(_is_user_code(instance_dict(member).get("_accessor", member)) for member in vars(cls).values())
 
 
-def _is_foreign(function: types.FunctionType) -> bool:
-    return library_name(function) not in ("pandas", "tqdm")
+def _is_user_code(member: Any) -> bool:
+    if type(member) is property:
+        return _is_user_code(member.fget)
+    if type(member) is types.FunctionType:
+        return not is_library_file(member.__code__.co_filename)
+    return is_a(member, type) and is_user_class(member)
 
 
 def _copy_table(table: Any, meter: Meter) -> Any:

@@ -166,3 +166,19 @@ def test_objects_in_a_table_are_never_asked_anything(notebook):
 def test_show_lists_the_columns(notebook):
     report = notebook.run("%tscope df", PRELUDE).report
     assert {"df['age']", "df['fare']"} <= {tensor["expr"] for tensor in report["tensors"]}
+
+
+def test_an_accessor_of_the_users_is_never_run(notebook, monkeypatch):
+    monkeypatch.setattr("pandas.DataFrame.spy", None, raising=False)
+    monkeypatch.setattr("pandas.DataFrame._accessors", {"sparse"})
+    source = """
+    calls = []
+    @pd.api.extensions.register_dataframe_accessor("spy")
+    class Spy:
+        def __init__(self, frame): calls.append(frame)
+    # %%
+    t = torch.tensor(numbers)
+    df.spy
+    """
+    assert notebook.run(source, PRELUDE).rule == "table-for-tensor"
+    assert notebook["calls"] == []

@@ -58,7 +58,7 @@ def compiled_by(scene: Scene, function: Site, call: Site | None) -> Jitted | Non
         if any(part.text.rpartition(".")[2] == "jit" for part in decorator.find(ast.Name, ast.Attribute)):
             return Jitted(function, decorator)
     wrapper = next((made for name, made in transforms_of(scene, call and call.callee) if name == "jit"), None)
-    return wrapper and Jitted(function, wrapper)
+    return Jitted(function, wrapper) if wrapper else None
 
 
 def traced_arguments(scene: Scene, site: Site, function: Site) -> dict[str, Operand | None]:
@@ -70,7 +70,7 @@ def traced_arguments(scene: Scene, site: Site, function: Site) -> dict[str, Oper
             bound = None if name in visited else scene.origins.binding(name)
             visited.add(name)
             if bound and bound.kind == "parameter" and bound.target.scope == function:
-                found[name.text] = bound.value and scene.probe.evaluate(bound.value)
+                found[name.text] = scene.probe.evaluate(bound.value) if bound.value else None
             elif bound and bound.value and isinstance(bound.target.scope.node, FUNCTIONS):
                 pending.append(bound.value)
     return found
