@@ -1,8 +1,9 @@
-"""Keras 3, on any backend. Its models are read and never rehearsed: building or tracing one cannot be interrupted."""
+"""Keras 3, on any backend. A built model can be called in a rehearsal; building and fitting cannot be interrupted."""
 
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ _PURE_MODULES = (
     *("keras.src.ops.numpy", "keras.src.ops.nn", "keras.src.ops.math", "keras.src.losses.losses"),
     *("keras.src.activations.activations", "keras.src.utils.numerical_utils", "keras.src.utils.sequence_utils"),
 )
+_ONLY_FOR_TRAINING = ("loss", "train_function", "test_function", "predict_function")
 
 
 class KerasAdapter(Adapter):
@@ -56,6 +58,8 @@ class KerasAdapter(Adapter):
     def copy(self, value: Any, meter: Meter) -> Any:
         if library_name(type(value)) != "keras":
             return MISSING
+        if is_a(value, keras.Layer) and keras.backend.backend() == "tensorflow" and _is_built_from_stock(value):
+            return _Stateless(value, meter)
         if not (is_a(value, keras.losses.Loss) and self.allows(value) and self.allows(instance_dict(value).get("fn"))):
             raise Unknowable
         return copy.copy(value)
@@ -74,6 +78,34 @@ class KerasAdapter(Adapter):
             arguments = frame.variables.get("args") if frame.function == "error_handler" else None
             if arguments and is_a(arguments[0], keras.Layer) and short_name(frame.variables["fn"]) == "__call__":
                 yield LayerCall(arguments[0], arguments[1:], frame.variables["kwargs"])
+
+
+class _Stateless:
+    """Calls a live layer so that no weight, moving average or seed changes. All else about it is unknown."""
+
+    def __init__(self, layer: Any, meter: Meter) -> None:
+        self.__layer, self.__meter = layer, meter
+
+    def __call__(self, inputs: Any, **options: Any) -> Any:
+        layer, facts = self.__layer, facts_of(inputs)
+        if facts is None or facts.device is None:
+            raise Unknowable
+        # As if every weight were used at every position, which holds for a convolution.
+        self.__meter.spend(0, layer.count_params() * math.prod(facts.shape[:-1]))
+        held = ([kept.value for kept in group] for group in (layer.trainable_variables, layer.non_trainable_variables))
+        return layer.stateless_call(*held, inputs, **options)[0]
+
+    def __getattr__(self, name: str) -> Any:
+        raise Unknowable
+
+
+def _is_built_from_stock(layer: Any) -> bool:
+    """Whether calling it runs none of the user's code, be that a layer, an activation or a `Lambda`."""
+    if library_name(layer) != "keras" or not instance_dict(layer).get("built"):
+        return False
+    state = {name: held for name, held in instance_dict(layer).items() if name not in _ONLY_FOR_TRAINING}
+    stock = all(library_name(held) == "keras" for held in state.values() if callable(held))
+    return stock and all(map(_is_built_from_stock, state.get("_layers", ())))
 
 
 def _stored(layer: Any, kind: type) -> dict[str, Any]:

@@ -63,6 +63,18 @@ FIXED = {
         'Dense(3, activation="softmax")',
     ),
     "regression targets": (classifier("2", '"mse"', "X, X[:, :3]"), "head-size", "Dense(3)"),
+    "no Flatten before layers from a loop": (
+        """
+        model = Sequential([Input((6, 6, 1))])
+        model.add(layers.Conv2D(2, 3))
+        for units in (4, 3):
+            model.add(layers.Dense(units))
+        model.compile("sgd", "sparse_categorical_crossentropy")
+        model.fit(images, y, verbose=0)
+        """,
+        "output-axes",
+        "model.add(layers.Flatten())",
+    ),
     "no Flatten": (
         classifier(SOFTMAX, SPARSE, "images, y", "Input((6, 6, 1)), layers.Conv2D(2, 3)"),
         "output-axes",
@@ -194,6 +206,27 @@ FIXED = {
         "steps = Input((7, 2))\nmean = tf.reduce_mean(steps, axis=1)\nmodel = keras.Model(steps, tf.nn.relu(mean))",
         "symbolic-into-tensorflow",
         "keras.ops.mean(steps, axis=1)\nmodel = keras.Model(steps, keras.ops.relu(mean))",
+    ),
+    "validation labels in another form": (
+        classifier(SOFTMAX, CATEGORICAL, "X, np.eye(3)[y], validation_data=(X, y)"),
+        "label-format",
+        "validation_data=(X, keras.utils.to_categorical(y, 3))",
+    ),
+    "one sample as a list": (
+        "model = Sequential([Input((2,)), layers.Dense(1)])\nmodel.predict([0.5, 2.0], verbose=0)",
+        "sample-counts",
+        "np.array([[0.5, 2.0]])",
+    ),
+    "a class that the failing batch lacks": (
+        """
+        model = Sequential([Input((5,)), layers.Dense(1)])
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+        # %%
+        for step, (rows, labels) in enumerate(tf.data.Dataset.from_tensor_slices((X, y)).batch(2)):
+            loss(labels, model(rows))
+        """,
+        "head-size",
+        "Dense(3)",
     ),
     "subclassed model": (
         """

@@ -50,6 +50,15 @@ FIXED = {
     ),
     "argmax of everything": ("out = a.argmax()", "out == a.numpy().argmax()"),
     "variable assigned": ("out = tf.Variable(a)\nout[0] = tf.zeros(4)", "not out.numpy()[0].any()"),
+    "class numbers for one-hot logits loss": (
+        "out = tf.nn.softmax_cross_entropy_with_logits(labels=[0, 3, 1], logits=a)",
+        "np.isclose(out[1], -tf.nn.log_softmax(a)[1, 3])",
+    ),
+    "forward pass outside the tape": (
+        "w = tf.Variable(1.0)\ntwice = 2 * w\nwith tf.GradientTape() as tape:\n    loss = tf.square(twice)\n"
+        "keras.optimizers.SGD(0.1).apply_gradients(zip(tape.gradient(loss, [w]), [w]))",
+        "np.isclose(w, 0.2)",
+    ),
     "inside tf.function": (
         "@tf.function\ndef scores(left, right):\n    total = 0.0\n    for scale in (1.0, 2.0):\n"
         "        total += scale * tf.matmul(left, right)\n    return total\n# %%\nout = scores(a, b)",
@@ -114,3 +123,20 @@ def test_numpy_inside_a_graph_is_explained(run):
     result = run("@tf.function\ndef total(x):\n    return x.numpy().sum()\ntotal(a)")
     assert (result.rule, result.fixes) == ("array-methods", [])
     assert result.finding["location"]["line"] == 3
+
+
+@pytest.mark.parametrize(("activation", "seen"), [("'relu'", "recomputed"), ("logged", "unknown")])
+def test_only_a_model_of_stock_layers_is_called_again_and_it_does_not_change(run, notebook, activation, seen):
+    result = run(f"""
+        calls = []
+        def logged(x):
+            calls.append(1)
+            return x
+        norm = keras.layers.BatchNormalization(momentum=0.5)
+        model = keras.Sequential([keras.Input((4,)), norm, keras.layers.Dense(2, activation={activation})])
+        calls.clear()
+        # %%
+        model(a, training=True) - b
+    """)
+    assert result.report["tensors"][0]["seen"] == seen
+    notebook.holds("assert len(calls) <= 1 and np.allclose(norm.moving_mean, a.numpy().mean(0) / 2)")

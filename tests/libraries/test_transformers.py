@@ -102,6 +102,12 @@ features = head(batch.input_ids)
         "unpadded-batch",
         "result.global_step == 1",
     ),
+    "not padded in a loader": (
+        "rows = [dict(tok(text)) for text in texts]\nloader = torch.utils.data.DataLoader(rows, batch_size=2)\n"
+        "# %%\nfor first in loader:\n    pass",
+        "unpadded-batch",
+        "first['attention_mask'].equal(batch.attention_mask)",
+    ),
     "too long": (
         CLASSIFIER + "long = tok('the cat ' * 9, return_tensors='pt')\n# %%\nout = model(**long)",
         "too-many-tokens",
@@ -128,7 +134,7 @@ features = head(batch.input_ids)
         "out.logits.shape == (2, 3)",
     ),
     "classes that the failing batch lacks": (
-        CLASSIFIER + "rows = [dict(tok(texts[0]), labels=label) for label in [0, 3, *[2] * 40]]\n"
+        CLASSIFIER + "rows = [dict(tok(texts[0]), labels=n) for n in [0, 3, *[2] * 40]]\n"
         "trainer = Trainer(model, args, train_dataset=rows)\n# %%\ntrainer.train()",
         "num-labels",
         "model.num_labels == 4",

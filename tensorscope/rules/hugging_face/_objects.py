@@ -48,8 +48,11 @@ def tokenizer_of(probe: Probe, call: Site) -> Site | None:
 
 def encoding_behind(probe: Probe, sites: list[Site]) -> Site | None:
     """The tokenizer call on the way to one of these expressions."""
-    trails = (step for site in sites for step in probe.origins.trail(site))
-    return next((step for step in trails if tokenizer_of(probe, step)), None)
+    steps = [step for site in sites for step in probe.origins.trail(site)]
+    # `{key: value.to(device) for key, value in encoded.items()}` passes an encoding on.
+    copied = [step.at(step.node.generators[0].iter) for step in steps if isinstance(step.node, ast.DictComp)]
+    steps += [step for site in copied for step in probe.origins.trail(site)]
+    return next((step for step in steps if tokenizer_of(probe, step)), None)
 
 
 def as_tensors(encoding: Site | None, ids: Operand | None) -> list[edits.Edit]:

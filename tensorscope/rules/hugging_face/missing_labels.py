@@ -17,7 +17,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if frame:
         output = scene.probe.describe(frame.variables.get("outputs"), "outputs")
         inputs = fields_of(scene.probe.describe(frame.variables.get("inputs"), "inputs"))
-        given = f"The batch holds only {listed(map(code, inputs))}: `Trainer` drops the columns that the model does not name."
+        given = f"The batch holds only {listed(map(code, inputs))}: `Trainer` drops columns of other names."
     elif scene.says("'NoneType' object") and (operand := next(iter(scene.call.operands), None)) and operand.site:
         made = scene.origins.source(operand.site)
         owner = scene.origins.trail(made)[1:2] if made.text.endswith(".loss") else []

@@ -8,6 +8,7 @@ multi-label rows are cast, and the choice that the model has already stored is c
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from tensorscope.introspect import instance_dict
@@ -16,6 +17,8 @@ from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, NUMPY
 from tensorscope.wording import counted
+
+_LABELS = re.compile(r"label|target|^ys?$")
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -60,7 +63,7 @@ def _for_classes(call: ModelCall, labels: Operand, outputs: int) -> list[Proposa
     seen = {int(label) for label in labels.array.flat} - {-100} if labels.array is not None else set()
     wider = [found for found in _label_sets(call) if seen <= found]
     in_batches = not call.is_direct or call.scene.site.enclosing(ast.For) is not None
-    classes = min(wider, key=len) if wider and in_batches else set() if in_batches else seen
+    classes = max(wider, key=len) if wider and in_batches else set() if in_batches else seen
     if classes and (min(classes), max(classes)) == (1, outputs):
         shift = edits.wrap(labels.site, f"{IT} - 1")
         reason = "They count from 1, and the model counts from 0."
@@ -71,21 +74,30 @@ def _for_classes(call: ModelCall, labels: Operand, outputs: int) -> list[Proposa
 
 
 def _label_sets(call: ModelCall) -> Iterator[set[int]]:
-    """The distinct labels of each whole collection in reach: a training set, or a variable that is named for them."""
+    """The distinct labels of each dataset in reach: that of the `Trainer`, or those of the notebook's loaders."""
     probe, trainer = call.scene.probe, trainer_setting(call.scene)
     given = trainer and trainer.argument(3, "train_dataset")
-    holders = [probe.evaluate(given)] if given else [probe.describe(v, name) for name, v in probe.variables().items()]
-    batch = call.arguments.get("labels")
-    for holder in holders:
-        rows = [fields_of(row) for row in holder.members] if holder.is_sequence else []
-        column = [row[key].value for row in rows for key in ("labels", "label") if key in row]
-        named = {holder.expr: holder.value, **instance_dict(holder.value), "label column": column}
-        for value in (value for name, value in named.items() if "label" in name and value is not batch):
-            numbers = probe.attempt(
-                f"{NUMPY}.unique({NUMPY}.hstack(given)).tolist()", given=probe.describe(value, "")
-            ).plain
-            if numbers and all(type(number) is int for number in numbers):
-                yield set(numbers) - {-100}
+    loaded = (instance_dict(value).get("dataset") for value in probe.variables().values())
+    named = [value for name, value in probe.variables().items() if _LABELS.search(name)]
+    datasets = [probe.evaluate(given).value] if given else [dataset for dataset in loaded if dataset is not None]
+    columns = [column for dataset in datasets for column in _columns(probe.describe(dataset, ""))]
+    for column in columns or [value for value in named if value is not call.arguments.get("labels")]:
+        numbers = probe.attempt(
+            f"{NUMPY}.unique({NUMPY}.hstack(given)).tolist()", given=probe.describe(column, "")
+        ).plain
+        if numbers and all(type(number) is int for number in numbers):
+            yield set(numbers) - {-100}
+
+
+def _columns(dataset: Operand) -> Iterator[object]:
+    """What may be the labels of a list of dicts, a `TensorDataset`, or a dataset class of the user's."""
+    if dataset.is_sequence:
+        rows = map(fields_of, dataset.members)
+        yield [row[key].value for row in rows for key in ("labels", "label") if key in row]
+    stored = instance_dict(dataset.value)
+    yield from (value for name, value in stored.items() if _LABELS.search(name))
+    tensors = dataset.probe.describe(stored.get("tensors"), "").members
+    yield from (tensor.value for tensor in tensors if tensor.ndim == 1)
 
 
 def _other_problem(call: ModelCall, labels: Operand, dtype: str, problem: str) -> Diagnosis:

@@ -18,6 +18,7 @@ from tensorscope.source import edits
 from tensorscope.wording import code, shortened
 
 _MOST_ROWS = 8
+_RECORDED_MEMBERS = 32
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
@@ -25,15 +26,10 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         held, site = step.argument(0), step.site.argument(0, "text") or step.site.argument(0, "tokens")
         if type(held) is not Held or not is_tokenizer(held.value) or site is None or step.round > 1:
             continue
-        given = _known(trace, step.argument(1, "text", "tokens"), site.text) or trace.probe.replayed(site)
+        given = trace.operand(step.argument(1, "text", "tokens"), site.text)
         texts = (given.plain,) if step.name == "convert_tokens_to_ids" and not given.is_sequence else given.plain
         if type(texts) is tuple and texts and all(type(text) is str for text in texts):
             yield from _all_unknown(trace, step, trace.probe.describe(held.value, "tokenizer"), given, texts)
-
-
-def _known(trace: Trace, recorded: object, name: str) -> Operand | None:
-    operand = trace.operand(recorded, name)
-    return operand if operand.known else None
 
 
 def _ids(result: Operand) -> Operand:
@@ -51,12 +47,15 @@ def _all_unknown(trace: Trace, step: Step, tokenizer: Operand, given: Operand, t
     if len(sentences) * 2 <= len(texts):  # a list of tokens may hold a phrase or two
         return
     special = trace.probe.attempt("(t.unk_token, t.unk_token_id, *t.all_special_ids)", t=tokenizer).plain
-    ids = _ids(_known(trace, step.result, trace.name_of(step)) or trace.probe.replayed(step.site))
+    is_dict = type(step.result) is dict
+    name = trace.name_of(step) + ('["input_ids"]' if is_dict else "")
+    ids = trace.operand(step.result.get("input_ids") if is_dict else step.result, name)
     if not special or not ids.known:
         return
     token, unknown, *others = special
     content = [number for number in _flat(ids) if number == unknown or number not in others]
-    if len(content) != len(texts) or content.count(unknown) < len(sentences):
+    one_id_each = len(content) <= len(texts) or len(texts) >= _RECORDED_MEMBERS
+    if not one_id_each or content.count(unknown) * 2 <= len(content):
         return
     rows = (
         Row((shortened(text), str(number), token if number == unknown else text), number == unknown)

@@ -1,7 +1,7 @@
 """Tokenized texts of different lengths are put into one tensor without padding.
 
 The fix pads in the tokenizer call, which also makes the attention mask, and never truncates. A tokenizer without a
-padding token, such as GPT-2's, is given its end-of-text token. Inside `Trainer` the fix adds a padding collator.
+padding token, such as GPT-2's, is given its end-of-text token. A `Trainer` or `DataLoader` gets a padding collator.
 """
 
 from __future__ import annotations
@@ -29,7 +29,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if scene.says("if no padding token is defined"):
         return _model_lacks_padding_id(scene)
     if collator := scene.library_frame("torch_default_data_collator"):
-        return _in_trainer(scene, scene.probe.describe(collator.variables.get("features"), "batch"))
+        return _in_collator(scene, collator.variables.get("features"), trainer_setting(scene), "data_collator")
+    if collator := scene.library_frame("default_collate"):
+        loader = next((site for site in scene.origins.trail(scene.site) if site.called == "DataLoader"), None)
+        return _in_collator(scene, collator.variables.get("batch"), loader, "collate_fn")
     if (frame := scene.library_frame("convert_to_tensors")) and tokenizer_of(scene.probe, scene.site):
         ids = instance_dict(frame.variables["self"])["data"].get("input_ids")
         return _in_call(scene, scene.site, scene.probe.describe(ids, "input_ids"))
@@ -54,11 +57,11 @@ def _in_call(scene: Scene, encoding: Site, ids: Operand) -> Diagnosis | None:
     )
 
 
-def _in_trainer(scene: Scene, batch: Operand) -> Diagnosis | None:
-    rows = [fields_of(row) for row in batch.members]
+def _in_collator(scene: Scene, batch: object, batcher: Site | None, option: str) -> Diagnosis | None:
+    rows = [fields_of(row) for row in scene.probe.describe(batch, "batch").members]
     columns = {name: scene.probe.describe([row[name].value for row in rows if name in row], name) for name in _COLUMNS}
-    ragged, trainer = Ragged.within(columns["input_ids"]), trainer_setting(scene)
-    if ragged is None:
+    ragged = Ragged.within(columns["input_ids"])
+    if ragged is None or ragged.axes != [0] or not (tokenizer_name(scene.probe) or option == "data_collator"):
         return None
     labels, tokenizer = Ragged.within(columns["labels"]), tokenizer_name(scene.probe)
     kind = (
@@ -68,13 +71,14 @@ def _in_trainer(scene: Scene, batch: Operand) -> Diagnosis | None:
     spelt = collator if collator in scene.probe.variables() else f"{edits.module('transformers')}.{collator}"
     pad = Proposal(
         f"Pad each batch with `{collator}`",
-        [edits.set_argument(trainer, 2, "data_collator", f"{spelt}({tokenizer})")],
+        [edits.set_argument(batcher, 2 if option == "data_collator" else None, option, f"{spelt}({tokenizer})")],
         certain=True,
     )
     return Diagnosis(
         "The examples in a batch have different lengths, and the collator does not pad them",
-        f"{ragged.description} Without a tokenizer or a `data_collator`, `Trainer` only stacks the examples.",
+        f"{ragged.description} The default collator only stacks the examples; `{option}` chooses another.",
         [pad] if tokenizer else [],
+        ragged.examples,
         evidence=[ragged.evidence],
         confidence=85,
     )

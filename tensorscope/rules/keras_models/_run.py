@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from tensorscope.introspect import MISSING, class_names, is_user_class
+from tensorscope.introspect import MISSING, class_names, instance_dict, is_user_class
 from tensorscope.rules.keras_models._source import calls_on
 from tensorscope.rules.keras_models._stack import Stack, is_keras, stack_of_model
 from tensorscope.scene import Failure, Operand, Probe, Scene
@@ -33,11 +33,17 @@ class Run:
     failure: Failure | None = None
 
     @property
+    def validates(self) -> bool:
+        """Whether `fit` got through its training data, and failed on `validation_data`."""
+        reached = self.failure is not None and instance_dict(self.model).get("_eval_epoch_iterator") is not None
+        return reached and self.call.argument(None, "validation_data") is not None
+
+    @property
     def trains(self) -> bool:
         """Only then may a fix change the model: elsewhere it would throw trained weights away."""
-        return self.call.called in ("fit", "train_on_batch") or (
-            self.name == self.call.callee and not any(calls_on(self.probe.origins, self.name, "fit"))
-        )
+        if self.name == self.call.callee:
+            return not any(calls_on(self.probe.origins, self.name, "fit"))
+        return self.call.called in ("fit", "train_on_batch") and not self.validates
 
     @cached_property
     def stack(self) -> Stack | None:
@@ -69,7 +75,9 @@ class Run:
             for call in calls_on(self.probe.origins, self.name, *METHODS)
             if call.unit is self.call.unit and call.start > self.call.start
         ]
-        sites = {site: None for call in [self.call, *later] for site in self._written(call, role)}
+        sites = {
+            site: None for call in [*[self.call] * (not self.validates), *later] for site in self._written(call, role)
+        }
         found = (as_array(self.probe.evaluate(site)) for site in sites if own and site != own.site)
         return [other for other in found if own and other.is_tensor and other.shape[1:] == own.shape[1:]]
 
@@ -77,12 +85,14 @@ class Run:
         origins, position = self.probe.origins, _POSITIONS[role]
         validation = call.argument(None, "validation_data")
         for whole in filter(None, [call.argument(0, "x"), validation]):
-            pair = _sliced(self.probe, whole) or (origins.source(whole) if whole is validation else None)
+            pair = sliced(self.probe, whole) or (origins.source(whole) if whole is validation else None)
             if pair and isinstance(pair.node, ast.Tuple | ast.List) and position < len(pair.node.elts):
                 yield pair.at(pair.node.elts[position])
         yield from filter(None, [call.argument(position, role)])
 
     def _argument(self, role: Role) -> Operand | None:
+        if self.validates:
+            return self._held_out(role)
         site = self.call.argument(_POSITIONS[role], role)
         if site is None:
             return None
@@ -92,13 +102,20 @@ class Run:
             return self.probe.describe(passed.get(role, MISSING), site.text, site)
         return self.probe.evaluate(site)
 
+    def _held_out(self, role: Role) -> Operand | None:
+        whole = self.call.argument(None, "validation_data")
+        pair = whole and self.probe.origins.source(whole)
+        if pair and isinstance(pair.node, ast.Tuple | ast.List) and len(pair.node.elts) > 1:
+            return self.probe.evaluate(pair.at(pair.node.elts[_POSITIONS[role]]))
+        return self.probe.evaluate(whole) if whole and role == "x" else None
+
     def _data(self, role: Role) -> Operand | None:
         """The whole array where there is one. Of a dataset or generator, only the shape of a batch is known."""
         if (array := self._argument(role)) and (array := as_array(array)).is_tensor:
             return array
         if not (self.given and self.given.site) or self.given.is_tensor or self.given.is_sequence:
             return None
-        pair, position = _sliced(self.probe, self.given.site), _POSITIONS[role]
+        pair, position = sliced(self.probe, self.given.site), _POSITIONS[role]
         if pair and isinstance(pair.node, ast.Tuple) and position < len(pair.node.elts):
             array = as_array(self.probe.evaluate(pair.at(pair.node.elts[position])))
             if array.is_tensor:
@@ -152,7 +169,7 @@ def as_array(operand: Operand) -> Operand:
     return replace(array, expr=operand.expr, site=operand.site) if array.is_tensor else operand
 
 
-def _sliced(probe: Probe, dataset: Site) -> Site | None:
+def sliced(probe: Probe, dataset: Site) -> Site | None:
     """What `from_tensor_slices` was given, if the dataset is just that in batches."""
     site, batches = probe.origins.source(dataset), 0
     while site.called in (*_KEEP_ELEMENTS, "batch") and site.receiver:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from tensorscope.introspect import instance_dict, library_name, short_name
 from tensorscope.report import Block
-from tensorscope.rules.keras_models._run import Run, as_array, run_behind, run_of
+from tensorscope.rules.keras_models._run import Run, as_array, run_behind, run_of, sliced
 from tensorscope.rules.keras_models._source import calls_on, keras_name
 from tensorscope.rules.keras_models._stack import Shape, Stack, Step, is_keras
 from tensorscope.scene import Operand, Scene
@@ -19,14 +19,22 @@ from tensorscope.wording import code
 
 Kind = Literal["sparse", "categorical", "binary", "other"]
 
-LOSSES = {
+LOSSES: dict[Kind, str] = {
     "sparse": "sparse_categorical_crossentropy",
     "categorical": "categorical_crossentropy",
     "binary": "binary_crossentropy",
 }
-_ACCURACIES = {"sparse": "sparse_categorical_accuracy", "categorical": "categorical_accuracy"}
-_TOP_K = {"sparse": "sparse_top_k_categorical_accuracy", "categorical": "top_k_categorical_accuracy"}
-_NAME_FAMILIES = (LOSSES, _ACCURACIES | {"binary": "binary_accuracy"}, _TOP_K)
+_ON_LOGITS: dict[Kind, str] = {
+    "sparse": "sparse_softmax_cross_entropy_with_logits",
+    "categorical": "softmax_cross_entropy_with_logits",
+}
+_ACCURACIES: dict[Kind, str] = {
+    "sparse": "sparse_categorical_accuracy",
+    "categorical": "categorical_accuracy",
+    "binary": "binary_accuracy",
+}
+_TOP_K: dict[Kind, str] = {"sparse": "sparse_top_k_categorical_accuracy", "categorical": "top_k_categorical_accuracy"}
+_NAME_FAMILIES = (LOSSES, _ACCURACIES, _TOP_K)
 _NEED_ONE_HOT = ("precision", "recall", "auc", "f1score", "fbetascore")
 
 
@@ -40,7 +48,7 @@ class Loss:
 
     @property
     def name(self) -> str:
-        return self.value if type(self.value) is str else short_name(self.value)
+        return self.value if type(self.value) is str else short_name(self.value).removesuffix("_v2")
 
     @property
     def code(self) -> str:
@@ -48,14 +56,19 @@ class Loss:
 
     @property
     def kind(self) -> Kind:
-        kinds: tuple[Kind, ...] = ("sparse", "categorical", "binary")
-        own = type(self.value) is str or library_name(self.value) == "keras"
-        return next((kind for kind in kinds if own and _plain(LOSSES[kind]) == _plain(self.name)), "other")
+        own = type(self.value) is str or library_name(self.value) in ("keras", "tensorflow")
+        names = [*LOSSES.items(), *_ON_LOGITS.items()]
+        return next((kind for kind, name in names if own and _plain(name) == _plain(self.name)), "other")
 
     @property
     def takes_logits(self) -> bool:
         given = self.site and self.site.argument(None, "from_logits")
-        return instance_dict(self.value).get("from_logits") is True or bool(given and given.literal)
+        stored = instance_dict(self.value).get("from_logits") is True
+        return stored or bool(given and given.literal) or self.name in _ON_LOGITS.values()
+
+    def counterpart(self, kind: Kind) -> str:
+        """The name of the loss of another kind, from the same library."""
+        return (_ON_LOGITS if self.name in _ON_LOGITS.values() else LOSSES).get(kind, LOSSES[kind])
 
     @property
     def has_one_hot_metric(self) -> bool:
@@ -96,6 +109,11 @@ class Scoring:
         return self.stack.last_activation[1] if self.stack and self.stack.last_activation else None
 
     @property
+    def is_settled(self) -> bool:
+        """Whether the model is only being scored, so that the labels must give way."""
+        return self.run is not None and self.predictions is None and not self.run.trains
+
+    @property
     def width(self) -> int:
         return self.outputs[-1]
 
@@ -124,9 +142,28 @@ class Scoring:
         return self.labels.ndim == len(self.outputs) and self.labels.shape[-1] > 1
 
     @cached_property
+    def all_labels(self) -> Operand | None:
+        """In the user's own loop `labels` is one batch, which may lack classes. None if the rest cannot be found."""
+        probe, site = self.labels.probe, self.labels.site
+        place = site
+        while place and not place.enclosing(ast.For):
+            place = place.caller
+        if site is None or place is None or self.predictions is None:
+            return self.labels
+        made = probe.origins.source(site)
+        bound = probe.origins.binding(made)
+        looped = bound.value if bound and bound.kind == "loop" and bound.picks else None
+        if bound is None or looped is None:
+            whole = made.at(made.node.value) if isinstance(made.node, ast.Subscript) else made
+            return probe.evaluate(whole) if bound is None or bound.kind != "loop" else None
+        pair = sliced(probe, (looped.called == "enumerate" and looped.argument(0)) or looped)
+        members = pair.node.elts if pair and isinstance(pair.node, ast.Tuple) else []
+        return probe.evaluate(pair.at(members[bound.picks[-1]])) if pair and bound.picks[-1] < len(members) else None
+
+    @cached_property
     def classes(self) -> list[int] | None:
         """The distinct labels, if each is one whole number."""
-        array = self.labels.array if self.has_one_label_a_row else None
+        array = self.all_labels.array if self.all_labels and self.has_one_label_a_row else None
         if array is None or not array.size:
             return None
         import numpy as np
@@ -146,6 +183,8 @@ class Scoring:
 
     def use_loss(self, kind: Kind) -> list[edits.Edit]:
         """Change the loss, and the metrics that read labels in its way."""
+        if self.loss.name in _ON_LOGITS.values():
+            return [edits.rename_call(self.loss.site, _ON_LOGITS[kind]) if kind in _ON_LOGITS else edits.IMPOSSIBLE]
         changes = [_renamed(self.labels, self.loss.site, LOSSES[kind], "losses")]
         for metric in self.loss.metrics:
             for names in _NAME_FAMILIES:
@@ -199,8 +238,8 @@ def scored_pair(scene: Scene) -> list[Operand]:
     """The labels and the predictions in a call of a loss or metric. Empty if they are not both written there."""
     frames = scene.failure.library_frames
     operands = []
-    for position, role in enumerate(("y_true", "y_pred")):
-        site = scene.site.argument(position, role)
+    for position, (role, other_name) in enumerate((("y_true", "labels"), ("y_pred", "logits"))):
+        site = scene.site.argument(position, role) or scene.site.argument(None, other_name)
         if site is None:
             return []
         operand = as_array(scene.probe.evaluate(site))

@@ -45,6 +45,11 @@ class Written:
             return edits.Edit(self.used.unit, (Patch(span[0], span[0], text),))
         return edits.wrap(self.used.argument(0, "inputs"), f"{layer}({edits.IT})")
 
+    def followed_by(self, layer: str) -> edits.Edit:
+        if self.used.called == "add" and self.used.receiver:
+            return edits.insert_after(self.used, f"{self.used.receiver.text}.add({layer})")
+        return edits.wrap(self.used if self.used != self.made else None, f"{layer}({edits.IT})")
+
 
 def written_model(origins: Origins, model: Site) -> list[Written]:
     """The layers from the input to the output, `Input` included."""
@@ -110,12 +115,12 @@ def declared_shape(origins: Origins, written: list[Written]) -> Site | None:
 def calls_on(origins: Origins, model: Site, *methods: str) -> Iterator[Site]:
     """The calls of these methods on the same model, in the order of the notebook."""
     made = origins.creation(model)
-    scopes = [made.scope] if isinstance(made.scope.node, FUNCTIONS) else []
-    for scope in [*scopes, *(Site(unit, unit.tree) for unit in origins.notebook.cells)]:
-        for call in scope.find(ast.Call):
-            seen = scopes and scope is not scopes[0] and scopes[0].contains(call)
-            if call.called in methods and call.receiver and not seen and origins.creation(call.receiver) == made:
-                yield call
+    cells = (Site(unit, unit.tree) for unit in origins.notebook.cells)
+    # These two come with their callers, through which a parameter leads to the model.
+    entered = {call: call for scope in (model.scope, made.scope) for call in scope.find(ast.Call)}
+    for call in (entered.get(call, call) for cell in cells for call in cell.find(ast.Call)):
+        if call.called in methods and call.receiver and origins.creation(call.receiver) == made:
+            yield call
 
 
 def keras_name(probe: Probe, path: str, like: Site | None = None) -> str:

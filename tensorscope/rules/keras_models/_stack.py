@@ -28,6 +28,15 @@ def is_keras(value: Any, *kinds: str) -> bool:
     return any(f"keras.{kind}" in class_names(value) for kind in kinds)
 
 
+def fits(given: Shape, wanted: Shape) -> bool:
+    """Keras adds or drops a last axis of size 1 by itself."""
+    forms = (given, (*given, 1), *([given[:-1]] if given[-1:] == (1,) else []))
+    return any(
+        len(form) == len(wanted) and all(-1 in pair or pair[0] == pair[1] for pair in zip(form, wanted, strict=True))
+        for form in forms
+    )
+
+
 def sizes_text(shape: Sequence[int]) -> str:
     """As Keras prints a shape."""
     return shape_text([size if size >= 0 else None for size in shape]).replace("?", "None")

@@ -3,15 +3,15 @@
 `categorical_crossentropy` reads one-hot rows, `sparse_categorical_crossentropy` one class number for each
 sample, and `binary_crossentropy` a 0 or 1 for each output. The fix chooses the loss that reads the labels as they
 are, with its metrics and, where they disagree too, the size and activation of the last layer. If a metric such as
-`Precision` needs one-hot rows, the labels are converted instead.
+`Precision` needs one-hot rows, or the model is only being scored, the labels are converted instead.
 """
 
 from __future__ import annotations
 
-from tensorscope.rules.keras_models._scoring import LOSSES, Kind, Scoring, scoring_of
+from tensorscope.rules.keras_models._scoring import Kind, Scoring, scoring_of
 from tensorscope.rules.keras_models._source import keras_name
 from tensorscope.scene import Diagnosis, Proposal, Scene
-from tensorscope.source.edits import IT
+from tensorscope.source.edits import IT, NUMPY
 from tensorscope.wording import counted
 
 
@@ -40,12 +40,19 @@ def _rows_for_sparse_loss(scoring: Scoring) -> Diagnosis:
         changes.append(scoring.resize_head(columns))
     are_flags = not several or (stats is not None and (stats.min, stats.max) == (0, 1))
     tested = f"{labels.code} has one column for each of the {columns} outputs"
+    proposals = (
+        [Proposal(f"Use `{scoring.loss.counterpart(wanted)}`", changes, precondition=tested)] if are_flags else []
+    )
+    if scoring.is_settled:
+        numbers = scoring.relabel(f"{NUMPY}.argmax({IT}, axis=-1)")
+        fits = not several and columns == scoring.width
+        proposals = [Proposal(f"Turn {labels.code} into class numbers", numbers, precondition=tested)] if fits else []
     return Diagnosis(
         f"{labels.code} holds {form}, but {scoring.loss.code} reads one class number for each sample",
         f"The labels have shape {labels.shape_text}, with {columns} columns. A sparse loss expects integer labels "
         f"such as 0, 1, 2, and {scoring.source} gives {counted(scoring.width, 'output')}."
         + (" Some rows mark several classes at once." if several and are_flags else ""),
-        [Proposal(f"Use `{LOSSES[wanted]}`", changes, precondition=tested)] if are_flags else [],
+        proposals,
         scoring.tensors,
         {labels: [-1]},
         scoring.evidence,
@@ -57,13 +64,13 @@ def _numbers_for_row_loss(scoring: Scoring) -> Diagnosis:
     labels, classes, width = scoring.labels, scoring.classes, scoring.width
     span = f", from {classes[0]} to {classes[-1]}" if classes else ""
     needs = "one-hot rows" if scoring.loss.kind == "categorical" else "a 0 or 1 for each output"
-    countable = classes is not None or labels.array is None
+    countable = classes is not None or labels.array is None or labels.is_integer
     return Diagnosis(
         f"{labels.code} holds one label for each sample, but {scoring.loss.code} needs {needs}",
         f"The labels have shape {labels.shape_text}{span}, and {scoring.source} gives {width} outputs for each "
         f"sample. This loss compares the two column by column. "
         + (
-            f"Integer class labels go with `{LOSSES['sparse']}`."
+            f"Integer class labels go with `{scoring.loss.counterpart('sparse')}`."
             if countable
             else "The labels are not whole numbers, so they may be values to regress, not classes."
         ),
@@ -85,7 +92,7 @@ def _for_class_numbers(scoring: Scoring) -> list[Proposal]:
     tested = f"{labels.code} holds one class number for each row of outputs"
     tested += f", and each is below {count}" if classes and not from_one else ""
     sparse = Proposal(
-        f"Use `{LOSSES['sparse']}`" + (", with labels that start at 0" if from_one else ""),
+        f"Use `{scoring.loss.counterpart('sparse')}`" + (", with labels that start at 0" if from_one else ""),
         [
             *scoring.use_loss("sparse"),
             *resize,
@@ -94,7 +101,7 @@ def _for_class_numbers(scoring: Scoring) -> list[Proposal]:
         ],
         precondition=tested,
     )
-    if is_binary:
+    if is_binary and not scoring.is_settled:
         single = Proposal(
             "Give the last layer one output, with a sigmoid",
             [scoring.resize_head(1), *scoring.activate("sigmoid")],
@@ -113,4 +120,4 @@ def _for_class_numbers(scoring: Scoring) -> list[Proposal]:
         [*scoring.relabel(f"{convert}({shifted}, {count})"), *resize],
         precondition=tested,
     )
-    return [one_hot] if scoring.loss.has_one_hot_metric else [sparse, one_hot]
+    return [one_hot] if scoring.loss.has_one_hot_metric or scoring.is_settled else [sparse, one_hot]

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 
 from tensorscope.rules.keras_models._run import Run, is_dataset, run_of
-from tensorscope.rules.keras_models._stack import Shape, Stack, sizes_text
+from tensorscope.rules.keras_models._stack import Shape, Stack, fits, sizes_text
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, NUMPY
@@ -24,7 +24,7 @@ _Reading = tuple[str, list[Proposal]]
 def diagnose(scene: Scene) -> Diagnosis | None:
     run = run_of(scene)
     stack, x = (run.stack, run.x) if run else (None, None)
-    if not (run and stack and stack.takes and stack.gives and x) or _fits(x.shape[1:], stack.takes[1:]):
+    if not (run and stack and stack.takes and stack.gives and x) or fits(x.shape[1:], stack.takes[1:]):
         return None
     if any(frame.module.startswith("keras.src.losses") for frame in scene.failure.library_frames):
         return None
@@ -54,19 +54,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     )
 
 
-def _fits(given: Shape, wanted: Shape) -> bool:
-    """Keras adds or drops a last axis of size 1 by itself."""
-    forms = (given, (*given, 1), *([given[:-1]] if given[-1:] == (1,) else []))
-    return any(
-        len(form) == len(wanted) and all(-1 in pair or pair[0] == pair[1] for pair in zip(form, wanted, strict=True))
-        for form in forms
-    )
-
-
 def _one_sample(run: Run, stack: Stack, x: Operand) -> _Reading | None:
     sample = (stack.takes or ())[1:]
     tested = f"the data then has the shape {sizes_text((-1, *sample))} that the model declares"
-    if run.given and is_dataset(run.given.value) and _fits(x.shape, sample):
+    if run.given and is_dataset(run.given.value) and fits(x.shape, sample):
         validation = run.call.argument(None, "validation_data")
         unbatched = [site for site in [validation] if site and _is_unbatched(run.probe.evaluate(site), x)]
         changes = [edits.wrap(site, f"{IT}.batch(32)") for site in [run.given.site, *unbatched]]
@@ -75,7 +66,7 @@ def _one_sample(run: Run, stack: Stack, x: Operand) -> _Reading | None:
     if run.y is not None and run.y.shape[:1] == x.shape[:1]:
         return None
     why = "The first axis is always read as the batch axis, even for one sample."
-    if _fits(x.shape, sample):
+    if fits(x.shape, sample):
         added = x.spell("add_axis", axis=0) if x.framework in ("tensorflow", "torch") else None
         change = edits.wrap(x.site, added or f"{NUMPY}.expand_dims({IT}, 0)")
     elif len(sample) == 1 and x.size == sample[0]:
@@ -92,7 +83,7 @@ def _is_unbatched(dataset: Operand, x: Operand) -> bool:
 
 def _counts_the_samples(run: Run, stack: Stack, x: Operand) -> _Reading | None:
     sample = (stack.takes or ())[1:]
-    if len(sample) != x.ndim or not _fits(x.shape, sample):
+    if len(sample) != x.ndim or not fits(x.shape, sample):
         return None
     declared = stack.declared
     whole = declared is not None and declared.text.endswith(".shape")
@@ -131,6 +122,8 @@ def _other_sizes(run: Run, stack: Stack, x: Operand) -> _Reading:
     if not run.trains:
         return "Prepare this data in the same way as the data that the model was trained on.", []
     why = "Either the declared shape or the data is wrong."
+    if len(given) == len(sample) - 1 and len(given) > 1:
+        given = (*given, 1)  # grey images
     slides = any(step.is_kind("BaseConv", "BasePooling") for step in stack.steps)
     shrinks = any(size < wanted for size, wanted in zip(given[:-1], sample[:-1], strict=False))
     if len(given) != len(sample) or (slides and shrinks):

@@ -22,14 +22,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     labels, outputs = scoring.labels.shape, scoring.outputs
     if len(outputs) > 2 and (len(labels) == 1 or (len(labels) == 2 and labels[1] != outputs[1])):
         return _too_many(scoring, stack, body)
-    steps = (
-        stack.takes[1]
-        if stack.takes and len(stack.takes) > 1
-        else scoring.run and scoring.run.x and scoring.run.x.shape[1:2]
-    )
+    given = stack.takes or (scoring.run.x.shape if scoring.run and scoring.run.x else ())
     per_step = len(labels) == 3 or (len(labels) == 2 and scoring.loss.kind == "sparse" and not scoring.rows_sum_to_one)
-    if len(outputs) == 2 and per_step and body and body.is_kind("RNN") and steps in (labels[1], labels[1:2], -1):
+    if len(outputs) == 2 and per_step and body and body.is_kind("RNN") and given[1:2] in (labels[1:2], (-1,)):
         return _too_few(scoring, stack, body)
+    if len(outputs) == len(labels) > 2 and -1 not in outputs[1:] and outputs[1:-1] != labels[1:-1]:
+        return Diagnosis(
+            f"The model gives {sizes_text(outputs)}, but {scoring.labels.code} has shape {scoring.labels.shape_text}",
+            "The loss compares them position by position. Convolutions without padding trim the sizes, and pooling "
+            "rounds odd ones, so upsampling does not always restore them.",
+            tensors=scoring.tensors,
+            evidence=[stack.table()],
+            confidence=85,
+        )
     return None
 
 
@@ -48,6 +53,8 @@ def _too_many(scoring: Scoring, stack: Stack, body: Step | None) -> Diagnosis:
         rest = stack.steps[stack.steps.index(body) + 1 if body else 0 :]
         dense = next((step for step in rest if step.is_kind("Dense")), None)
         change = _inserted(stack, layer, dense)
+        if body and body.written and dense and not dense.written:  # it was added in a loop
+            change = [body.written.followed_by(f"{keras_name(stack.probe, f'layers.{layer}')}()")]
         title = f"Add `{layer}` before {dense.code if dense else 'the last layer'}"
     fits = labels.ndim == 1 or labels.shape[1] in (1, scoring.width)
     return Diagnosis(

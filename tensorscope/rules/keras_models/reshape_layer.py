@@ -36,7 +36,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals = [Proposal(f"Give {feeder.code} {want} units", [change], precondition=tested.format(want))]
     return Diagnosis(
         f"`Reshape` cannot arrange {have} values as {sizes_text(target)}",
-        f"Each sample arrives with shape {sizes_text(sample)}{f' from {feeder.code}' if feeder else ''}, and the target "
+        f"Each sample arrives as {sizes_text(sample)}{f' from {feeder.code}' if feeder else ''}, and the target "
         f"needs {'a multiple of ' if -1 in target else ''}{want} values. A target shape describes one sample.",
         proposals,
         evidence=[refusal.stack.table(step)],

@@ -17,7 +17,10 @@ _SAME_NAME = """abs cast exp expand_dims log matmul maximum minimum relu reshape
 _OPERATIONS = {
     **{name: name for name in _SAME_NAME},
     **{f"reduce_{name}": name for name in ("mean", "sum", "max", "min", "prod")},
-    "concat": "concatenate", "transpose": "transpose", "clip_by_value": "clip", "l2_normalize": "normalize",
+    "concat": "concatenate",
+    "transpose": "transpose",
+    "clip_by_value": "clip",
+    "l2_normalize": "normalize",
 }
 _SAME_KEYWORDS = ("axis", "keepdims", "dtype")
 

@@ -18,8 +18,12 @@ TF = edits.module("tensorflow")
 _FUNCTIONS = {
     **{name: f"reduce_{name}" for name in ("sum", "mean", "max", "min", "prod", "any", "all")},
     **{name: name for name in ("argmax", "argmin", "squeeze", "reshape", "transpose")},
-    "astype": "cast", "view": "reshape", "unsqueeze": "expand_dims", "permute": "transpose",
-    "std": "math.reduce_std", "dot": "matmul",
+    "astype": "cast",
+    "view": "reshape",
+    "unsqueeze": "expand_dims",
+    "permute": "transpose",
+    "std": "math.reduce_std",
+    "dot": "matmul",
 }
 _WITHOUT_ARGUMENTS = {"T": "transpose", "flatten": "flatten", "ravel": "flatten", "item": "item"}
 _KEYWORDS = {"dim": "axis", "keepdim": "keepdims"}
@@ -37,14 +41,14 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return Diagnosis(
             f"{tensor.code} is symbolic, so it has no values to give to NumPy",
             "This code is being traced into a graph, by `tf.function`, `Dataset.map` or Keras's `fit`, and a traced "
-            "tensor has only a shape and a dtype. Use TensorFlow's operations here, or wrap the code in `tf.py_function`.",
+            "tensor has only a shape and a dtype. Use TensorFlow's operations here, or `tf.py_function`.",
             confidence=80,
         )
     if name not in _FUNCTIONS and name not in _WITHOUT_ARGUMENTS:
         return None
     return Diagnosis(
         f"{tensor.code} is a TensorFlow tensor, which has no `{name}`",
-        f"It has shape {tensor.shape_text}. What NumPy arrays and torch tensors have as methods, TensorFlow has as functions.",
+        f"It has shape {tensor.shape_text}. TensorFlow has functions where NumPy and torch have methods.",
         [
             Proposal(
                 f"Use TensorFlow's function for `{name}`", [_respelt(scene.site, tensor, name)], certain=name != "item"
@@ -81,11 +85,11 @@ def _assigned(scene: Scene, tensor: Operand) -> Diagnosis:
     is_variable = "Variable" in tensor.type_name
     assign = edits.replace(scene.site.statement, f"{scene.site.text}.assign({value.expr})")
     return Diagnosis(
-        f"{tensor.code} is a TensorFlow {'variable' if is_variable else 'tensor'}, whose elements cannot be assigned with `=`",
+        f"{tensor.code} is a TensorFlow {'variable' if is_variable else 'tensor'}, which takes no item assignment",
         "A slice of a variable is changed with `assign`."
         if is_variable
-        else "Tensors never change. Make a new one with `tf.where` or `tf.tensor_scatter_nd_update`, or fill a NumPy array "
-        "and convert it afterwards.",
+        else "Tensors never change. Make a new one with `tf.where` or `tf.tensor_scatter_nd_update`, or fill a NumPy "
+        "array and convert it afterwards.",
         [Proposal("Use `assign`", [assign])] if is_variable and isinstance(statement, ast.Assign) else [],
         confidence=80,
     )
