@@ -11,6 +11,10 @@ from tensorscope.shell.cell_text import to_python
 from tensorscope.source.notebook import Notebook, Run
 
 
+def id_by_text(raw: str) -> str:
+    return f"text-{hash(raw.strip()) & 0xFFFFFFFFFFFF:x}"
+
+
 class History:
     def __init__(self, shell: InteractiveShell) -> None:
         self._runs: dict[str, Run] = {}
@@ -22,7 +26,7 @@ class History:
         self, cell_id: str | None, raw: str, number: int | None, seconds: float = 0, failed: bool = False
     ) -> None:
         """A cell without an id, as in a terminal or before loading, is known by its text."""
-        by_text = f"text-{hash(raw.strip()) & 0xFFFFFFFFFFFF:x}"
+        by_text = id_by_text(raw)
         for key in (by_text, cell_id or by_text):
             self._runs.pop(key, None)
         self._runs[cell_id or by_text] = Run(cell_id or by_text, raw, number, to_python, seconds, failed)

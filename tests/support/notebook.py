@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import inspect
+import json
 import re
 import sys
 import textwrap
@@ -11,7 +13,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from tensorscope.report import MIME_TYPE
+from tensorscope.shell.history import id_by_text
 
+HAS_CELL_IDS = "cell_id" in inspect.signature(InteractiveShell.run_cell).parameters
 PRELUDE = (
     "import numpy as np\nimport torch\nimport torch.nn.functional as F\nfrom torch import nn\ntorch.manual_seed(0);"
 )
@@ -94,12 +98,21 @@ class Notebook:
         cell_id = cell_id or f"cell-{len(self.cells) + 1}"
         self.cells[cell_id] = source
         self.bundles.clear()
-        outcome = self.shell.run_cell(source, store_history=True, cell_id=cell_id)
+        outcome = self.shell.run_cell(source, store_history=True, **({"cell_id": cell_id} if HAS_CELL_IDS else {}))
         if self.faults:
             raise self.faults.pop()
         reports = [bundle[MIME_TYPE] for bundle in self.bundles if MIME_TYPE in bundle]
         assert len(reports) <= 1
-        return Result(self, outcome.error_before_exec or outcome.error_in_exec, reports[0] if reports else None)
+        return Result(
+            self, outcome.error_before_exec or outcome.error_in_exec, self._named(reports[0]) if reports else None
+        )
+
+    def _named(self, report):
+        """IPython 7 takes no cell ids, so its reports know cells by their text. Tests still know them by name."""
+        if HAS_CELL_IDS:
+            return report
+        names = {id_by_text(source): name for name, source in self.cells.items()}
+        return json.loads(re.sub(r"text-[0-9a-f]+", lambda found: names.get(found[0], found[0]), json.dumps(report)))
 
     def run(self, text, prelude=PRELUDE):
         """Run cells that are separated by `# %%` lines. Only the last may fail."""
