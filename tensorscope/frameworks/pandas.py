@@ -62,7 +62,7 @@ class PandasAdapter(Adapter):
         if type(value) not in (pd.DataFrame, pd.Series):
             return None
         dtype = _array_dtype(value)
-        return Facts("pandas", value.shape, dtype.name, nbytes=value.size * dtype.itemsize)
+        return Facts("pandas", value.shape, dtype.name, nbytes=int(value.size) * dtype.itemsize)
 
     def to_numpy(self, value: Any) -> NDArray[Any] | None:
         array: NDArray[Any] | None = value.to_numpy() if _array_dtype(value).kind in "biuf" else None
@@ -143,7 +143,7 @@ def _copy_table(table: Any, meter: Meter) -> Any:
     dtypes = _dtypes(table)
     if not all(map(_is_known, dtypes)):
         raise Unknowable
-    meter.copy(table.size * 8)
+    meter.copy(int(table.size) * 8)
     if table.ndim == 1:
         return _copy_column(table, meter)
     copied = table.copy(deep=True)
