@@ -9,6 +9,7 @@ from typing import Any
 
 from tensorscope import limits
 from tensorscope.analysis import Analysis
+from tensorscope.capture.comprehensions import with_loop_variables
 from tensorscope.capture.frames import failure_of
 from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, scene_of, sounds_like_tensors
 from tensorscope.capture.workers import failure_in_process
@@ -23,7 +24,7 @@ from tensorscope.rules import all_rules
 from tensorscope.scene import Diagnosis, Failure, Operand, Scene
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
-from tensorscope.wording import counted, shortened
+from tensorscope.wording import counted, sentence, shortened
 
 _SCOPE_TENSORS = 8
 
@@ -40,10 +41,14 @@ def diagnose_error(
     failure = failure_of(error, notebook) if could_be_about_tensors(error) else None
     if failure is None:
         return _too_long(error, notebook)
-    in_process = None
+    in_process, recomputed = None, False
+    with contained("a comprehension's variables"):
+        failure, recomputed = with_loop_variables(failure, notebook, deadline)
     with contained("a worker's error"):
         in_process = failure_in_process(failure, notebook, deadline)
-    scene = scene_of(in_process or failure, notebook, deadline, "recomputed" if in_process else "live", kept)
+    scene = scene_of(
+        in_process or failure, notebook, deadline, "recomputed" if in_process or recomputed else "live", kept
+    )
     diagnoses = [(rule, diagnosis) for rule, diagnosis in explain(scene) if rule not in ignored]
     if not diagnoses and not is_about_tensors(scene):
         return None
@@ -103,8 +108,8 @@ def finding_of(rule: str, diagnosis: Diagnosis, choices: list[Choice]) -> Findin
     return Finding(
         rule,
         diagnosis.severity,
-        diagnosis.headline,
-        f"{diagnosis.cause} {reason}".strip(),
+        sentence(diagnosis.headline),
+        sentence(f"{diagnosis.cause} {reason}".strip()),
         tuple(choice.fix for choice in choices if not choice.in_file and not choices[0].in_file),
         tuple(choice.fix for choice in choices if choice.in_file),
         diagnosis.site.location if diagnosis.site else None,
@@ -118,7 +123,7 @@ def _best(
 ) -> tuple[str, Diagnosis, list[Choice]]:
     """The first diagnosis with a fix that holds. One that offers none on purpose is not passed over."""
     with contained("repair"):
-        repairer = Repairer(failure, scene.probe, notebook, deadline, explain)
+        repairer = Repairer(failure, scene, notebook, deadline, explain)
         for rule, diagnosis in diagnoses:
             if not diagnosis.proposals:
                 break

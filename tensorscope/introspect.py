@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import inspect
 import os
 import sys
@@ -66,8 +67,18 @@ def stored_attribute(value: object, name: str) -> Any:
 def is_library_file(filename: str) -> bool:
     if filename.startswith("<"):
         return not filename.startswith(("<ipython-input", "<timed"))
-    installed = "site-packages" in filename or "dist-packages" in filename
+    installed = "site-packages" in filename or "dist-packages" in filename or _is_installed_on_path(filename)
     return installed or filename.startswith((_STANDARD_LIBRARY, _OWN_FOLDER)) or not os.path.isabs(filename)
+
+
+def _is_installed_on_path(filename: str) -> bool:
+    """`pip install --target` leaves a record beside the package."""
+    for folder in sys.path:
+        if folder and filename.startswith(folder + os.sep):
+            package = filename.removeprefix(folder + os.sep).partition(os.sep)[0]
+            if glob.glob(f"{glob.escape(package)}-*.dist-info", root_dir=folder):
+                return True
+    return False
 
 
 def is_user_class(cls: type) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -31,6 +32,11 @@ def listed(items: Iterable[object], most: int = 5, last: str = "and") -> str:
 def shortened(text: str, most: int = 60) -> str:
     line = " ".join(text[: most * 20].split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def sentence(text: str) -> str:
+    """With a capital wherever a sentence starts with a name such as "the input of ..."."""
+    return re.sub(r"(^|\. )the ", r"\1The ", text)
 
 
 def code(text: str) -> str:

@@ -14,6 +14,7 @@ from tensorscope.frameworks.adapter import LayerCall, Signature
 from tensorscope.introspect import (
     MISSING,
     class_names,
+    instance_dict,
     is_a,
     is_compiled_function,
     library_name,
@@ -43,7 +44,9 @@ def call_operation(failure: Failure, probe: Probe) -> tuple[Operation, tuple[tup
         given = _seen_by_layer(site, running[0], probe)
         return _layer_operation(site, running[0].layer, given), tuple(_layers(site, running, given, probe))
     owner = probe.look_up(site.receiver) if site.receiver else None
-    given = _written(site, probe, _kept_parameters(callee, site, is_a(owner, (types.ModuleType, type)), failure.library_frames))
+    name = site.called or ""
+    is_bound = name not in instance_dict(owner) and inspect.getattr_static(type(owner), name, None) is callee
+    given = _written(site, probe, _kept_parameters(callee, site, is_bound, failure.library_frames))
     return _function_operation(site, callee, given, probe), tuple(_layers(site, running, given, probe))
 
 
@@ -135,7 +138,7 @@ def _seen_by_layer(site: Site, call: LayerCall, probe: Probe) -> _Given:
     return _written(site, probe, dict([*enumerate(call.arguments), *call.keywords.items()]))
 
 
-def _kept_parameters(callee: Any, site: Site, on_module: bool, frames: Sequence[LibraryFrame]) -> dict[int | str, Any]:
+def _kept_parameters(callee: Any, site: Site, is_bound: bool, frames: Sequence[LibraryFrame]) -> dict[int | str, Any]:
     """The arguments that a library function has not rebound."""
     if not frames:
         return {}
@@ -146,7 +149,7 @@ def _kept_parameters(callee: Any, site: Site, on_module: bool, frames: Sequence[
     stores = (step.argval for step in dis.get_instructions(frame.code) if step.opname.startswith(("STORE_", "DELETE_")))
     rebound = {name for stored in stores for name in (stored if isinstance(stored, tuple) else [stored])}
     names = frame.code.co_varnames[: frame.code.co_argcount]
-    shift = names[:1] in (("self",), ("cls",)) or bool(site.receiver and is_callee and not on_module)
+    shift = names[:1] in (("self",), ("cls",)) or is_bound
     kept: dict[int | str, Any] = {}
     for position, name in enumerate(names):
         if name not in rebound and name in frame.variables:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from types import TracebackType
 
 from tensorscope import limits
+from tensorscope.capture.autograph import as_written
 from tensorscope.introspect import is_a
 from tensorscope.scene import Failure, Frame, LibraryFrame
 from tensorscope.source.instructions import locate
@@ -51,6 +52,9 @@ def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook
         filename = real.f_code.co_filename
         unit, line = timed if filename.startswith("<timed") and timed[0] else (notebook.unit_of(filename), None)
         located = unit and locate(unit, real.f_code, step.tb_lasti, line)
+        if located:
+            written = as_written(located[0], notebook)
+            located = (written, located[1]) if written else None
         if not located:
             if unit and "run_line_magic('time'" in linecache.getline(filename, step.tb_lineno):
                 timed = unit, step.tb_lineno

@@ -86,7 +86,7 @@ def _is_adapted(library: str) -> bool:
 def _is_general(library: str) -> bool:
     """Most errors of a library such as pandas are not about tensors."""
     adapter = adapter_for(library)
-    return adapter is not None and not getattr(adapter, "about_tensors", True)
+    return adapter is not None and not adapter.about_tensors
 
 
 def _holds_tensor(operand: Operand) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 
 Shape = tuple[int, ...]
 
+_OPERATIONS_PER_ELEMENT = 20  # reading and writing one takes as long as that many steps of a matrix product
+_ONLY_LOOKING = {"size", "dim", "numel", "view", "__len__", "__getitem__", "detach", "shape", "len", "stride"}
 _SIZED_BY_ARGUMENTS = {
     *("zeros", "ones", "empty", "full", "rand", "randn", "randint", "normal", "uniform", "random", "randperm"),
     *("new_zeros", "new_ones", "new_empty", "new_full", "integers", "standard_normal", "resize", "resize_"),
@@ -23,6 +25,8 @@ def estimate(
     name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], shape_of: Callable[[Any], Shape | None]
 ) -> tuple[int, int]:
     """Roughly how many elements a call makes, and how many arithmetic operations it takes."""
+    if name in _ONLY_LOOKING:
+        return 0, 0
     given = [*arguments, *keywords.values()]
     shapes = [shape for value in given if (shape := shape_of(value)) is not None]
     largest = max(map(math.prod, shapes), default=0)
@@ -49,7 +53,7 @@ def estimate(
         elements = _counted(name, [value for value in arguments if type(value) in (int, float)])
     else:
         elements = math.prod(_broadcast(shapes) or ()) if len(shapes) > 1 else 0
-    return elements, max(elements, largest)
+    return elements, max(elements, largest) * _OPERATIONS_PER_ELEMENT
 
 
 def _requested(name: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> int:

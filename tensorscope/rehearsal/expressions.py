@@ -70,7 +70,8 @@ class Expressions:
     def evaluate(self, node: ast.expr, scope: Scope) -> Any:
         self.interpreter.tick()
         try:
-            value = self._evaluate(node, scope)
+            given = self.interpreter.given
+            value = self.sandbox.admit(given[node]) if node in given else self._evaluate(node, scope)
         except Unknowable:
             value = UNKNOWN
         except Exception as error:
@@ -94,6 +95,8 @@ class Expressions:
                 self.interpreter.tick()
                 yield item
         except Exception as error:
+            if _is_about_an_unknown(error):
+                raise Unknowable from None
             self.interpreter.blame(error, node, scope, "iterate")
             raise
 
@@ -131,8 +134,8 @@ class Expressions:
             self._estimate(short_name(function), [*receiver, *arguments], keywords)
         try:
             return function(*arguments, **keywords)
-        except Exception:
-            if holds_opaque(given):
+        except Exception as error:
+            if holds_opaque(given) or _is_about_an_unknown(error):
                 return UNKNOWN
             raise
 
@@ -280,6 +283,11 @@ class Expressions:
                 raise
             return name == "getattr" and arguments[2]
         return found if name == "getattr" else True
+
+
+def _is_about_an_unknown(error: Exception) -> bool:
+    """Library code that checks types refuses an unknown value without touching it."""
+    return any(type(part) is str and Opaque.__name__ in part for part in error.args)
 
 
 def _receiver(scope: Scope | None) -> Any:

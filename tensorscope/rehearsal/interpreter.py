@@ -37,6 +37,7 @@ class Interpreter:
         self.sandbox = Sandbox(notebook, meter, self.functions)
         self.expressions = Expressions(self)
         self.values: dict[ast.AST, Any] = {}
+        self.given: dict[ast.AST, Any] = {}
         self.stood_in: set[ast.AST] = set()
         self.steps = 0
         self.cut_short = False

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import collections
-import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +23,7 @@ _FIRST_ROUNDS = 2
 _STEPS_TO_THE_FAILURE = 4_000
 _STEPS_ELSEWHERE = 60_000
 _OPERATIONS = 10**9
-_MOST_SKIPPED = 5_000
+_MOST_SKIPPED = 64
 
 
 class Break(BaseException):
@@ -80,6 +79,9 @@ class Loop:
         return True
 
     def _run_for(self, node: ast.For) -> bool:
+        if self.leads_to_failure and self.interpreter.sandbox.batch:  # only the live batch is cut down
+            self._live_round(node)
+            return False
         looped = self.interpreter.expressions.evaluate(node.iter, self.scope)
         items = self.interpreter.expressions.items(looped, node.iter, self.scope)
         try:
@@ -113,11 +115,11 @@ class Loop:
             return list(looped[done:][-1:]), len(looped) > done + 1
         allowance = self.interpreter.deadline.share(0.05)
         kept: collections.deque[Any] = collections.deque(maxlen=2)
-        for item in itertools.islice(items, _MOST_SKIPPED):
+        for count, item in enumerate(items):
             kept.append(item)
-            if allowance.left <= 0:
-                break
-        return list(kept)[-1:], len(kept) > 1 or allowance.left <= 0
+            if count >= _MOST_SKIPPED or allowance.left <= 0:
+                return [], True
+        return list(kept)[-1:], len(kept) > 1
 
     def _live_round(self, node: ast.For) -> None:
         frame = self.interpreter.path[node]

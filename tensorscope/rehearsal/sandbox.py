@@ -18,7 +18,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from tensorscope import limits
-from tensorscope.frameworks import adapter_for, adapters
+from tensorscope.frameworks import adapter_for, adapters, facts_of
 from tensorscope.frameworks.adapter import Meter, TooLarge, Unknowable
 from tensorscope.frameworks.opaque import UNKNOWN, Opaque, is_opaque
 from tensorscope.introspect import (
@@ -35,6 +35,7 @@ from tensorscope.rehearsal.scope import Definition, Scope
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
 
+FEW_SAMPLES = 2
 DEFINITION = "__rehearsed_definition__"
 
 _IMMUTABLE = {type(None), bool, int, float, complex, str, bytes, range, type(...), Opaque, types.ModuleType}
@@ -52,6 +53,7 @@ class Sandbox:
     def __init__(self, notebook: Notebook, meter: Meter, functions: FunctionMaker) -> None:
         self.notebook, self.meter, self.functions = notebook, meter, functions
         meter.admit = self.admit
+        self.batch: int | None = None
         self.stood_in = 0
         self.left_out_for_size = False
         self._copies: dict[int, tuple[Any, Any]] = {}
@@ -83,6 +85,10 @@ class Sandbox:
             finally:
                 self._depth -= 1
         return self._copies[id(value)][1]
+
+    def original(self, copy: Any) -> Any:
+        """The live value that `copy` stands for, or MISSING."""
+        return next((live for live, twin in self._copies.values() if twin is copy), MISSING)
 
     def screen(self, found: Any) -> Any:
         """An attribute of a value that is already inside. Only its code needs a second look."""
@@ -152,9 +158,14 @@ class Sandbox:
             return UNKNOWN if target is None or is_opaque(target) else weakref.ref(target)
         if kind is slice:
             return slice(*self.admit((value.start, value.stop, value.step)))
-        if (copy := self._adapted(value)) is not MISSING:
+        if (copy := self._adapted(self._first_samples(value))) is not MISSING:
             return copy
         return self._routine(value) if "cython_function" in short_name(kind) else self._instance(value)
+
+    def _first_samples(self, value: Any) -> Any:
+        """Of a batch that a variable holds, directly or in a list or dict. Weights lie deeper, inside layers."""
+        facts = facts_of(value) if self.batch and self._depth <= 2 and not is_user_class(type(value)) else None
+        return value[:FEW_SAMPLES] if facts and facts.shape[:1] == (self.batch,) else value
 
     def _adapted(self, value: Any) -> Any:
         copies = (adapter.copy(value, self.meter) for adapter in adapters())

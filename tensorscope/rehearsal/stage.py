@@ -17,7 +17,7 @@ from tensorscope.limits import Deadline, OutOfTime
 from tensorscope.rehearsal.interpreter import Interpreter
 from tensorscope.rehearsal.sandbox import Sandbox
 from tensorscope.rehearsal.scope import Scope
-from tensorscope.scene import Failure, Frame
+from tensorscope.scene import Failure, Frame, Operand
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
 from tensorscope.source.unit import Unit
@@ -25,12 +25,18 @@ from tensorscope.source.unit import Unit
 
 @dataclass(frozen=True)
 class Staging:
-    """Replay `cells` from their tops or, if there are none, resume the frame at `depth` from its failing statement."""
+    """Replay `cells` from their tops or, if there are none, resume the frame at `depth` from its failing statement.
+
+    `batch` is a batch size to cut down to a few samples. `given` are the values that expressions of the
+    failing statement really had, to use in place of working them out.
+    """
 
     cells: tuple[Unit, ...] = ()
     depth: int = 0
     placement: Placement = "cpu"
     live_rounds: bool = False
+    batch: int | None = None
+    given: tuple[Operand, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +71,9 @@ def _perform(interpreter: Interpreter, act: Callable[[], object]) -> Outcome:
         try:
             act()
             finished = True
-        except TooLarge:
+        except (TooLarge, OutOfTime):
             too_large = True
-        except (Unknowable, OutOfTime):
+        except Unknowable:
             pass
         except Exception as error:
             failure = interpreter.failure(error)
@@ -91,7 +97,10 @@ def rehearse(notebook: Notebook, frames: Sequence[Frame], staging: Staging, dead
             if site.node is place.scope.node:
                 break
     interpreter = Interpreter(notebook, Meter(deadline, staging.placement), path)
-    interpreter.uses_live_rounds = staging.live_rounds
+    interpreter.uses_live_rounds, interpreter.sandbox.batch = staging.live_rounds, staging.batch
+    for operand in staging.given:
+        if operand.site and (place := notebook.carry(operand.site)) and place.text == operand.site.text:
+            interpreter.given[place.node] = operand.value
 
     def replay() -> None:
         scope = interpreter.sandbox.globals_for(frames[0].globals)

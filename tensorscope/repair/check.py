@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tensorscope.frameworks.adapter import Placement
+from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.introspect import MISSING
 from tensorscope.limits import Deadline
+from tensorscope.rehearsal.sandbox import FEW_SAMPLES
 from tensorscope.rehearsal.stage import Outcome, Staging, rehearse
 from tensorscope.repair.plan import Plan
-from tensorscope.scene import Failure
+from tensorscope.scene import Failure, Operand
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
+from tensorscope.source.unit import Unit
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,22 @@ class Trial:
 
 
 class Checker:
-    def __init__(self, notebook: Notebook, failure: Failure, placement: Placement, deadline: Deadline) -> None:
+    """`operands` are those of the failing expression."""
+
+    def __init__(
+        self,
+        notebook: Notebook,
+        failure: Failure,
+        operands: Sequence[Operand],
+        placement: Placement,
+        deadline: Deadline,
+    ) -> None:
         self.notebook, self.failure, self.deadline = notebook, failure, deadline
         self.placement: Placement = placement
         self._controls: dict[Staging, Outcome] = {}
+        calls = [operand for operand in operands if operand.site and operand.site.find(ast.Call)]
+        self._given = tuple(operand for operand in calls if operand.seen == "live")
+        self._batch = next((operand.shape[0] for operand in operands if operand.ndim > 1), 0)
 
     def control(self, staging: Staging) -> Outcome:
         if staging not in self._controls:
@@ -56,7 +71,9 @@ class Checker:
         for staging in self._stagings(plan):
             outcome = rehearse(edited, self.failure.frames, staging, self.deadline.share(0.5))
             trial = self._judge(staging, outcome, edited)
-            if trial.passed or (outcome.failure and _reached(edited, outcome)):
+            # A given value, or a live one, may be what the edit would have changed.
+            is_stale = staging.given and not _reached(edited, outcome)
+            if (trial.passed and not is_stale) or (outcome.failure and _reached(edited, outcome)):
                 return trial
         return None
 
@@ -70,9 +87,11 @@ class Checker:
                 way = replace(way, live_rounds=True)
             if self.reproduces(way):
                 yield way
-        for way in ways:
-            if self.control(way).too_large and self.reproduces(shapes_only := replace(way, placement="meta")):
-                yield shapes_only
+        too_large = [way for way in ways if self.control(way).too_large]
+        lesser = [Staging((), depths[-1], self.placement, given=self._given)] if self._given else []
+        lesser += [replace(way, batch=self._batch) for way in too_large if self._batch > FEW_SAMPLES]
+        lesser += [replace(way, placement="meta") for way in too_large]
+        yield from filter(self.reproduces, lesser)
 
     def _judge(self, staging: Staging, outcome: Outcome, edited: Notebook) -> Trial:
         target, failure, control = edited.carry(self.failure.site), outcome.failure, self.control(staging).failure
@@ -90,6 +109,12 @@ def _reached(edited: Notebook, outcome: Outcome) -> bool:
         old = {ast.dump(node) for node in original.nodes if isinstance(node, ast.Call | ast.Assign | ast.Return)}
         for node in unit.nodes:
             changed = isinstance(node, ast.Call | ast.Assign | ast.Return) and ast.dump(node) not in old
-            if changed and not any(part in outcome.values for part in ast.walk(node)):
+            ran = changed and any(part in outcome.values for part in ast.walk(node))
+            if changed and (not ran or (is_opaque(outcome.values.get(node)) and not _only_shows(unit, node))):
                 return False
     return True
+
+
+def _only_shows(unit: Unit, call: ast.AST) -> bool:
+    """A call such as `plt.plot(...)`, whose unknown result is not used."""
+    return isinstance(unit.parents[call], ast.Expr)

@@ -10,17 +10,19 @@ from dataclasses import dataclass, replace
 from tensorscope.capture.scene import could_be_about_tensors, is_about_tensors, placement_for, scene_of
 from tensorscope.limits import Deadline
 from tensorscope.rehearsal.lookup import children_of
+from tensorscope.rehearsal.sandbox import FEW_SAMPLES
 from tensorscope.repair.apply import apply_edits
 from tensorscope.repair.check import Checker, Trial
 from tensorscope.repair.fix import changes_a_file, make_fix
 from tensorscope.repair.plan import Plan, Planner
-from tensorscope.repair.progress import what_ran
+from tensorscope.repair.progress import nudged, what_ran
 from tensorscope.report import Checked, Fix
 from tensorscope.scene import Diagnosis, Failure, Operand, Probe, Proposal, Scene
 from tensorscope.source.notebook import Notebook
 from tensorscope.wording import code, number_text
 
 _MOST_FIXES = 3
+_LEFT_FOR_ALTERNATIVES = 0.7
 _LONGEST_CHAIN = 6
 
 Explain = Callable[[Scene], Iterable[tuple[str, Diagnosis]]]
@@ -64,17 +66,19 @@ class Repairer:
     """`explain` runs the rules, on the failure that a rehearsal meets after the first one is mended."""
 
     def __init__(
-        self, failure: Failure, probe: Probe, notebook: Notebook, deadline: Deadline, explain: Explain
+        self, failure: Failure, scene: Scene, notebook: Notebook, deadline: Deadline, explain: Explain
     ) -> None:
+        probe = scene.probe
         self.probe, self.notebook, self.deadline, self.explain = probe, notebook, deadline, explain
-        self.planner = Planner(notebook, what_ran(failure.frames), is_model(probe))
-        self.checker = Checker(notebook, failure, placement_for(failure), deadline)
+        self.planner = Planner(notebook, what_ran(failure.frames), is_model(probe), nudged(failure, probe))
+        self.checker = Checker(notebook, failure, scene.call.operands, placement_for(failure), deadline)
 
     def choose(self, rule: str, proposals: Sequence[Proposal]) -> list[Choice]:
         """The proposals that hold, best first."""
         choices: dict[tuple[str, ...], Choice] = {}
         for proposal in proposals:
-            if sum(choice.grade == Grade.RUNS_THROUGH for choice in choices.values()) >= _MOST_FIXES:
+            found = sum(choice.grade == Grade.RUNS_THROUGH for choice in choices.values())
+            if found >= _MOST_FIXES or (found and self.deadline.left < self.deadline.seconds * _LEFT_FOR_ALTERNATIVES):
                 break
             edited = apply_edits(self.notebook, proposal.edits)
             if edited and (choice := self._try(rule, proposal, edited)):
@@ -148,6 +152,8 @@ def _verdict(attempt: _Attempt, result: Operand) -> tuple[Checked, str]:
         checked, text = "shapes", f"Checked on shapes only, as the values could not be copied{_gives(result)}."
     elif result.device == "meta":
         checked, text = "shapes", f"Checked on shapes only, as meta tensors hold no values{_gives(result)}."
+    elif trial.staging.batch:
+        checked, text = "values", f"Checked on copies of the first {FEW_SAMPLES} samples of the batch{_gives(result)}."
     else:
         checked, text = "values", f"Checked on copies of your tensors{_gives(result)}."
     if attempt.further:

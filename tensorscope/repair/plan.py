@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from tensorscope.source.effects import Effects, effects_of, names_in
@@ -45,14 +45,24 @@ def _duration(seconds: float) -> str:
 
 
 class Planner:
-    """`ran` is the part of the last cell that has run. `is_model` says whether a name holds something trainable."""
+    """`ran` is the part of the last cell that has run. `is_model` says whether a name holds something trainable.
 
-    def __init__(self, notebook: Notebook, ran: Sequence[ast.AST], is_model: Callable[[str], bool]) -> None:
+    `nudged` are models whose running statistics the failed run moved.
+    """
+
+    def __init__(
+        self, notebook: Notebook, ran: Sequence[ast.AST], is_model: Callable[[str], bool], nudged: Collection[str] = ()
+    ) -> None:
         self.runs, self.is_model = notebook.runs, is_model
         self._deferred: dict[str, Effects] = {}
         self._trained_by: dict[str, set[str]] = {}
         self.past = [self._effects(run.unit.tree.body) for run in self.runs]
         self.whole_last, self.past[-1] = self.past[-1], self._effects(ran)
+        called = {node.attr for part in ran for node in ast.walk(part) if isinstance(node, ast.Attribute)}
+        leaves_gradients = "backward" in called and "zero_grad" not in called
+        touched = {name for name in self.whole_last.reads if is_model(name)} if leaves_gradients else set()
+        self._only_nudged = {*nudged, *touched} - self.past[-1].trains
+        self.past[-1].trains |= self._only_nudged
 
     def plan(self, edited: Notebook, spoiled: frozenset[str] = frozenset()) -> Plan:
         """`spoiled` are names that must be made anew whatever it costs, such as a model whose weights went NaN."""
@@ -77,7 +87,7 @@ class Planner:
         trained = {name for effects in self.past[:last] for name in effects.trains}
         again = {name for at in chosen - {last} for name in future[at].trains}
         reset = sorted(name for name in (made & trained) - again if self.is_model(name))
-        kept = sorted(name for name in retrained - made if self.is_model(name))
+        kept = sorted(name for name in retrained - made - self._only_nudged if self.is_model(name))
         return Plan(tuple(self.runs[at] for at in sorted(chosen)), tuple(sorted(twice)), tuple(kept), tuple(reset))
 
     def _effects(self, statements: Sequence[ast.AST]) -> Effects:

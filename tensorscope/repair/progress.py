@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from tensorscope.scene import Frame
-from tensorscope.source.effects import effects_of
+from tensorscope import limits
+from tensorscope.introspect import instance_dict
+from tensorscope.scene import Failure, Frame, Probe
+from tensorscope.source.effects import effects_of, names_in
 from tensorscope.source.site import FUNCTIONS
 
 
@@ -19,9 +21,25 @@ def what_ran(frames: Sequence[Frame]) -> list[ast.AST]:
     return ran
 
 
+def nudged(failure: Failure, probe: Probe) -> set[str]:
+    """The models in the failing cell that keep running statistics, which any call in training mode moves."""
+    cell = failure.frames[0].site
+    named = names_in(cell.unit.tree)
+    return {name for name, value in probe.variables().items() if name in named and _keeps_statistics(value, probe)}
+
+
+def _keeps_statistics(layer: object, probe: Probe, depth: int = 0) -> bool:
+    state = instance_dict(layer)
+    if state.get("track_running_stats") is True and state.get("training") is True:
+        return True
+    inner = probe.children(layer).values() if depth < limits.NESTING else ()
+    return any(_keeps_statistics(child, probe, depth + 1) for child in inner)
+
+
 def _before(frame: Frame) -> list[ast.AST]:
     repeated = not _in_first_round(frame)
-    ran: list[ast.AST] = []
+    calls = frame.site.statement.find(ast.Call) if not hasattr(frame.site.statement.node, "body") else []
+    ran: list[ast.AST] = [call.node for call in calls if call.end <= frame.site.start]
     for site in frame.site.statement.ancestors():
         if isinstance(site.node, FUNCTIONS) or site.parent is None:
             break

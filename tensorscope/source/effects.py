@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from tensorscope.source.bindings import own_nodes
 from tensorscope.source.site import COMPREHENSIONS, FUNCTIONS
 
-_ACCUMULATING = {"append", "extend", "insert", "pop", "popleft", "remove", "add", "reverse", "update_state"}
+_ACCUMULATING = {"append", "extend", "insert", "pop", "popleft", "remove", "add", "reverse", "update_state", "backward"}
 _REPEATABLE = {
     *("to", "cuda", "cpu", "float", "double", "half", "long", "detach", "contiguous", "astype"),
     *("eval", "train", "compile", "build", "apply", "load_state_dict", "load_weights", "add_module"),

@@ -97,7 +97,8 @@ class Origins:
         if bound := self.binding(site):
             if bound.value:
                 yield bound.value, (*bound.picks, *picks)
-            yield from ((item, picks) for item in self._appended(site))
+            if bound.value and (isinstance(bound.value.node, ast.List) or bound.value.called in ("list", "deque")):
+                yield from ((item, picks) for item in self._appended(site, bound))
         elif isinstance(node, ast.Call):
             yield from self._call_inputs(site, picks)
         elif isinstance(node, ast.Tuple | ast.List):
@@ -141,9 +142,12 @@ class Origins:
             yield from ((end, picks) for end in (returns(collator, None) if collator else []))
             yield first, picks
 
-    def _appended(self, collection: Site) -> Iterator[Site]:
-        for call in collection.scope.find(ast.Call):
-            if call.called == "append" and call.receiver and call.receiver.text == collection.text:
+    def _appended(self, collection: Site, bound: Binding) -> Iterator[Site]:
+        scopes, cells = [collection.scope], self.notebook.cells
+        if isinstance(bound.target.scope.node, ast.Module) and bound.target.unit in cells:
+            scopes += [Site(unit, unit.tree) for unit in cells[cells.index(bound.target.unit) :]]
+        for call in (call for scope in dict.fromkeys(scopes) for call in scope.find(ast.Call)):
+            if call.called in ("append", "extend") and call.receiver and call.receiver.text == collection.text:
                 yield from filter(None, [call.argument(0)])
 
     def _class_of(self, instance: Site) -> tuple[Site | None, Site | None]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect
 
-TIMEOUT_MS = 120_000
+TIMEOUT_MS = int(os.environ.get("BROWSER_TIMEOUT_MS", 120_000))
 SCREENSHOTS = Path(__file__).parents[2] / "test-results"
 NOTEBOOK = "window.jupyterapp.shell.currentWidget"
 

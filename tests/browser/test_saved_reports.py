@@ -94,7 +94,7 @@ def test_odd_reports_give_a_plain_message_and_text_stays_text(lab):
 def test_every_kind_of_evidence_is_legible_wide_and_narrow_without_a_kernel(lab, theme):
     lab.server.set_settings("@jupyterlab/apputils-extension:themes", theme=f"JupyterLab {theme}")
     lab.server.set_settings("@jupyterlab/notebook-extension:tracker", windowingMode="none")
-    lab.page.set_viewport_size({"width": 1400, "height": 1700})
+    lab.page.set_viewport_size({"width": 1400, "height": 2700})
     lab.open(*map(saved_cell, SAVED.values()))
     lab.on_notebook("panel.sessionContext.shutdown()")
     lab.command("tensorscope:show")

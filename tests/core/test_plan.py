@@ -77,3 +77,19 @@ def test_losing_trained_weights_is_said_up_front(notebook):
     made = MODEL.replace("\n# %%", "\ndef mask(a, b):\n    return a * b\n# %%")
     fix = notebook.run(cells(SHAPES, made, TRAINING, "mask(keep, frames)")).fixes[0]
     assert "cell-5" in fix["rerun"] or "`net` is made anew and loses its trained weights" in fix["cost"]
+
+
+def test_running_statistics_that_the_failed_run_moved_are_made_anew(notebook):
+    notebook.run(cells(SHAPES, "norm = nn.BatchNorm1d(6)", "norm(keep) * frames")).apply()
+    assert notebook["norm"].num_batches_tracked == 1
+
+
+def test_an_earlier_part_of_the_failing_statement_has_run(notebook):
+    define = "def note():\n    seen.append(1)"
+    notebook.run(cells(SHAPES, "seen = []", define, "both = note(), keep * frames")).apply()
+    assert notebook["seen"] == [1]
+
+
+def test_gradients_that_the_failed_run_left_are_not_added_to(notebook):
+    notebook.run(cells(SHAPES, "w = torch.ones(1, requires_grad=True)", "(2 * w).backward()\nkeep * frames")).apply()
+    assert notebook["w"].grad == 2

@@ -43,17 +43,22 @@ function renderLengths(block: Lengths): HTMLElement {
 function renderTable(block: Table, context: Context): HTMLElement {
   const located = block.rows.some(row => row.location);
   const rows = block.rows.map(row => {
-    const cells = row.cells.map(text => element('td', '', ...prose(text)));
+    const cells = row.cells.map((text, column) => {
+      const isShape = /^\([\d?, ]*\)$/.test(text);
+      const label = column && (isShape || /^[\d.e-]+$/.test(text)) ? `${block.columns[column]} ` : '';
+      return withAttributes(element('td', isShape ? 'place' : '', ...prose(text)), { 'data-label': label });
+    });
     if (row.marked) {
       cells[0]?.prepend(withAttributes(element('span', 'pointer', '▶'), { role: 'img', 'aria-label': 'look here:' }));
     }
-    cells[0]?.style.setProperty('--tscope-depth', String(row.depth));
-    return element(
+    const line = element(
       'tr',
       row.marked ? 'marked' : '',
       ...cells,
       located && element('td', '', locationLink(row.location, context))
     );
+    line.style.setProperty('--tscope-depth', String(row.depth));
+    return line;
   });
   const scroller = element('div', 'rows', table(located ? [...block.columns, 'where'] : block.columns, rows));
   return withAttributes(scroller, { tabindex: 0, role: 'group', 'aria-label': block.title });

@@ -115,7 +115,9 @@ export class HeatmapView {
   private listen(): void {
     const { canvas } = this;
     // Keeps JupyterLab's command-mode shortcuts from taking the arrow keys.
-    this.node.dataset.lmSuppressShortcuts = 'true';
+    this.node
+      .querySelectorAll('canvas, input, select')
+      .forEach(control => control.setAttribute('data-lm-suppress-shortcuts', 'true'));
     canvas.addEventListener('pointermove', event => this.point(this.cellAt(event)));
     canvas.addEventListener('pointerleave', () => (this.cursorBox.hidden = true));
     canvas.addEventListener('pointerdown', event => {

@@ -35,10 +35,7 @@ function renderReport(report: Report, host: Host): HTMLElement {
   const shown = report.tensors.filter(tensor => tensor.role !== 'scope');
   const nearby = report.tensors.filter(tensor => tensor.role === 'scope');
   const listing = report.kind === 'values';
-  const values = (): Child[] => [
-    shown.length > 0 && renderTensors(shown, context, listing),
-    renderHeatmaps(report, host)
-  ];
+  const table = (): Child => shown.length > 0 && renderTensors(shown, context, listing);
   const [first, ...others] = report.findings.map((finding, position) => renderFinding(finding, position, context));
   return frame(
     tone === 'error' || tone === 'warning' ? tone : 'calm',
@@ -46,13 +43,16 @@ function renderReport(report: Report, host: Host): HTMLElement {
       heading(report.title ?? 'tensorscope', report.location, context),
       renderExcerpt(report.excerpt)
     ]),
-    ...(quiet && shown.length ? [folded(`Values (${shown.length})`, values)] : values()),
+    !quiet && table(),
     ...(first?.evidence ?? []),
     ...others.map(other => element('div', 'stack another', ...other.lead, ...other.evidence)),
     ...(report.notes ?? []).map(note =>
       element('p', 'note', 'Note: ', ...prose(note.text), ' ', locationLink(note.location, context))
     ),
     ...renderBlocks(report.evidence ?? [], context),
+    quiet
+      ? shown.length > 0 && folded(`Values (${shown.length})`, () => [table(), renderHeatmaps(report, host)])
+      : renderHeatmaps(report, host),
     nearby.length > 0 &&
       folded(`Other tensors in scope (${nearby.length})`, () => [renderTensors(nearby, context, listing)]),
     ...(report.omitted ?? []).map(text => element('p', 'muted small', ...prose(text))),
