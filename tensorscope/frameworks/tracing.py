@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any, Protocol
 
@@ -63,6 +63,8 @@ class Sink(Protocol):
     active: bool
     light: bool
     training: Training
+    twin: Callable[[Any], Any]
+    """The tapped twin of one of the notebook's functions, or None."""
 
     def line_at(self, name: str, frame: FrameType | None, layer: int = 0) -> Line | None:
         """Count a round of an operation that `frame` asked for. None if none of the user's code is running."""

@@ -15,7 +15,7 @@ from typing import Literal, TypeVar
 from tensorscope.frameworks.tracing import common_name
 
 TAPS = "__tensorscope__"
-"""The built-in name through which rewritten code reaches the taps."""
+"""The built-in name through which a cell reaches the taps. In a function it is a constant that stands for them."""
 
 Position = tuple[int, int, int | None, int | None]
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -79,17 +79,19 @@ def _placed(new: _Node, old: ast.AST) -> _Node:
     return ast.fix_missing_locations(ast.copy_location(new, old))
 
 
-def _tap(method: str, at: ast.AST, *arguments: ast.expr | int) -> ast.expr:
-    given = [ast.Constant(argument) if isinstance(argument, int) else argument for argument in arguments]
-    return _placed(ast.Call(ast.Attribute(ast.Name(TAPS, ast.Load()), method, ast.Load()), given, []), at)
-
-
 class Instrumenter:
-    """Leaves alone whatever could run after the cell has ended: functions, classes and generators."""
+    """Leaves alone whatever could run after the cell has ended: nested functions, classes and generators."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, in_function: bool = False) -> None:
+        self.layout, self.in_function = layout, in_function
         self._switch = -1
+
+    def _member(self, name: str) -> ast.expr:
+        return ast.Attribute(ast.Constant(TAPS) if self.in_function else ast.Name(TAPS, ast.Load()), name, ast.Load())
+
+    def _tap(self, method: str, at: ast.AST, *arguments: ast.expr | int) -> ast.expr:
+        given = [ast.Constant(argument) if isinstance(argument, int) else argument for argument in arguments]
+        return _placed(ast.Call(self._member(method), given, []), at)
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         return [new for statement in statements for new in self._statement(statement)]
@@ -97,7 +99,7 @@ class Instrumenter:
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         match node:
             case ast.Import() | ast.ImportFrom() if getattr(node, "module", "") != "__future__":
-                return [node, _placed(ast.Expr(_tap("imported", node)), node)]
+                return [node, _placed(ast.Expr(self._tap("imported", node)), node)]
             case ast.Assign(targets=[ast.Subscript()]) | ast.AugAssign(target=ast.Name() | ast.Subscript()):
                 test = self._new_switch(node)
                 return [_placed(ast.If(test, self._write(copy.deepcopy(node)), [node]), node)]
@@ -114,13 +116,12 @@ class Instrumenter:
                 for member in part:
                     self._parts(member)
         if isinstance(node, ast.ExceptHandler):
-            node.body.insert(0, _placed(ast.Expr(_tap("forget", node.body[0])), node.body[0]))
+            node.body.insert(0, _placed(ast.Expr(self._tap("forget", node.body[0])), node.body[0]))
 
     def _new_switch(self, at: ast.AST) -> ast.expr:
         self._switch = len(self.layout.switches)
         self.layout.switches.append(True)
-        switches = ast.Attribute(ast.Name(TAPS, ast.Load()), "switches", ast.Load())
-        return _placed(ast.Subscript(switches, ast.Constant(self._switch), ast.Load()), at)
+        return _placed(ast.Subscript(self._member("switches"), ast.Constant(self._switch), ast.Load()), at)
 
     def _guarded(self, node: ast.expr) -> ast.expr:
         outer, before = self._switch, len(self.layout.spots)
@@ -139,7 +140,7 @@ class Instrumenter:
         self.layout.slots.append((spot, position_of(node)))
         spot.slots.append(slot)
         spot.roles.append(role)
-        return _tap("callee" if role == CALLEE else "keep", whole, slot, self._expression(node))
+        return self._tap("callee" if role == CALLEE else "keep", whole, slot, self._expression(node))
 
     def _write(self, node: ast.Assign | ast.AugAssign) -> list[ast.stmt]:
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
@@ -148,7 +149,7 @@ class Instrumenter:
             read = _placed(ast.Name(target.id, ast.Load()), target)
             first = _placed(ast.Expr(self._kept(spot, read, node)), node)
             node.value = self._kept(spot, node.value, node)
-            return [first, node, _placed(ast.Expr(_tap("done", node, number, read)), node)]
+            return [first, node, _placed(ast.Expr(self._tap("done", node, number, read)), node)]
         assert isinstance(target, ast.Subscript)
         spot, number = self._spot("setitem", "store")
         if isinstance(node, ast.Assign):
@@ -157,7 +158,7 @@ class Instrumenter:
         target.slice = self._kept(spot, target.slice, target)
         if isinstance(node, ast.AugAssign):
             node.value = self._kept(spot, node.value, target, _OPERATORS[type(node.op)])
-        return [node, _placed(ast.Expr(_tap("done", target, number, ast.Constant(None))), node)]
+        return [node, _placed(ast.Expr(self._tap("done", target, number, ast.Constant(None))), node)]
 
     def _expression(self, node: ast.expr) -> ast.expr:
         if isinstance(node, _LEFT_ALONE) or not any(isinstance(part, ast.Name) for part in ast.walk(node)):
@@ -193,7 +194,7 @@ class Instrumenter:
                 operand[0] = self._kept(spot, operand[0], node)
             elif operand:
                 setattr(node, part, self._kept(spot, operand, node))
-        return _tap("done", node, number, node)
+        return self._tap("done", node, number, node)
 
     def _call(self, node: ast.Call) -> ast.expr:
         func = node.func
@@ -205,7 +206,7 @@ class Instrumenter:
             self.layout.slots.append((spot, position_of(func)))
             spot.slots.append(slot)
             spot.roles.append(CALLEE)
-            node.func = _tap("callee", node, slot, func)
+            node.func = self._tap("callee", node, slot, func)
         else:
             node.func = self._kept(spot, func, node, CALLEE)
         starred = False
@@ -214,7 +215,7 @@ class Instrumenter:
             node.args[at] = self._expression(argument) if starred else self._kept(spot, argument, node)
         for keyword in node.keywords:
             keyword.value = self._kept(spot, keyword.value, node, keyword.arg or SPREAD)
-        tapped = _tap("done", node, number, node)
+        tapped = self._tap("done", node, number, node)
         if isinstance(func, ast.Attribute) and func.end_lineno != node.lineno and func.end_lineno:
             # Python places a method call that spans lines at its name.
             node.lineno, node.col_offset = func.end_lineno, max((func.end_col_offset or 0) - len(func.attr), 0)

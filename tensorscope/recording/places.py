@@ -49,10 +49,11 @@ class Places:
 def way_to(frame: FrameType | None) -> tuple[Via, str]:
     """How the user's code led to `frame`, and the library function that it called."""
     via: Via = "written"
-    within = ""
+    within, layers = "", 0
     while frame is not None and is_library_file(name := frame.f_code.co_filename):
         if _LAYERS in name:
-            via = "library" if via == "library" else "layer"
+            layers += frame.f_code.co_name == "_call_impl"
+            via = "library" if via == "library" else "nested" if layers > 1 else "layer"
         elif os.path.basename(name) not in _PLUMBING and not frame.f_locals.get("__tracebackhide__"):
             via = "library"
         within, frame = frame.f_code.co_name, frame.f_back

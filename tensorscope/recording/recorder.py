@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any
 
@@ -30,6 +30,7 @@ class Recorder:
         self.lines: dict[object, Line] = {}
         self.steps: list[Step] = []
         self.snapshots = Snapshots()
+        self.twin: Callable[[Any], Any] = lambda _: None
         self._places = Places()
         self._alert_until = 0
 

@@ -56,6 +56,7 @@ class Session:
 
     def stop(self) -> None:
         self.recorder.active = False
+        self._layout.switches[:] = [False] * len(self._layout.switches)
         vars(builtins).pop(TAPS, None)
         if self._torch:
             self._torch.stop()
@@ -117,7 +118,7 @@ class Session:
     def _tapped(self, site: Site, frame: FrameType) -> Iterator[tuple[Site, Any]]:
         whole = site.statement if isinstance(getattr(site.node, "ctx", None), ast.Store) else site
         parts = {position_of(part.node): part for part in whole.find(ast.expr) if isinstance(part.node, ast.expr)}
-        for slot, value in self._taps.held.items() if TAPS in frame.f_code.co_names else ():
+        for slot, value in self._taps.held.items() if "switches" in frame.f_code.co_names else ():
             spot, position = self._layout.slots[slot]
             if position in parts and spot.roles[spot.slots.index(slot)] != CALLEE:
                 yield parts[position], value

@@ -43,7 +43,8 @@ class Taps:
         self.switches = layout.switches
         self.held: dict[int, Any] = {}
         self.gave_up = False
-        self._twins = Twins(layout)
+        self._twins = Twins(layout, self)
+        recorder.twin = self._twins.of
         self._thread = get_ident()
         self._open: dict[Spot, tuple[Line | None, Step | None, int]] = {}
         self._rounds: collections.Counter[Spot] = collections.Counter()

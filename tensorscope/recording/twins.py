@@ -6,8 +6,8 @@ The functions themselves are never changed, so `torch.compile`, `jit`, pickling 
 from __future__ import annotations
 import __future__
 
+import abc
 import ast
-import inspect
 import linecache
 import types
 import warnings
@@ -15,14 +15,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from tensorscope.introspect import is_a, is_library_file
-from tensorscope.recording.instrument import Instrumenter, Layout
-
-_OUTLIVES_ITS_CALL = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+from tensorscope.recording.instrument import TAPS, Instrumenter, Layout
 
 
 class Twins:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, taps: object) -> None:
+        self._layout, self._taps = layout, taps
         self._codes: dict[int, tuple[types.CodeType, types.CodeType | None]] = {}
 
     def of(self, callee: Any) -> Any:
@@ -31,12 +29,30 @@ class Twins:
             return self._function(callee)
         if type(callee) is types.MethodType:
             function, owner = callee.__func__, callee.__self__
-        elif type(callee) is types.BuiltinFunctionType or is_a(callee, type):
+        elif type(callee) is types.BuiltinFunctionType:
             return None
+        elif is_a(callee, type):
+            return self._constructor(callee)
         else:
             function, owner = _call_method(type(callee)), callee
         twin = self._function(function) if type(function) is types.FunctionType else None
         return twin and types.MethodType(twin, owner)
+
+    def _constructor(self, kind: Any) -> Any:
+        """Datasets prepare their data in `__init__`."""
+        initialiser = vars(kind).get("__init__") if type(kind) in (type, abc.ABCMeta) else None
+        twin = self._function(initialiser) if type(initialiser) is types.FunctionType else None
+        if twin is None or kind.__new__ is not object.__new__:
+            return None
+
+        def construct(*arguments: Any, **keywords: Any) -> Any:
+            __tracebackhide__ = True
+            made = object.__new__(kind)
+            if (returned := twin(made, *arguments, **keywords)) is not None:
+                raise TypeError(f"__init__() should return None, not {type(returned).__name__!r}")
+            return made
+
+        return construct
 
     def _function(self, function: types.FunctionType) -> types.FunctionType | None:
         code = function.__code__
@@ -53,7 +69,7 @@ class Twins:
 
     def _tapped(self, code: types.CodeType) -> types.CodeType | None:
         cached = linecache.cache.get(code.co_filename, ())
-        if cached[1:2] != (None,) or code.co_flags & _OUTLIVES_ITS_CALL:  # only cells have no modification time
+        if cached[1:2] != (None,):  # only cells have no modification time
             return None
         flags = (code.co_flags & __future__.annotations.compiler_flag) | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         try:
@@ -73,9 +89,15 @@ class Twins:
 
         if compiled() != code:  # another extension has rewritten it
             return None
-        definition.body = Instrumenter(self._layout).block(definition.body)
+        definition.body = Instrumenter(self._layout, in_function=True).block(definition.body)
         tapped = compiled()
-        return tapped if tapped and tapped.co_freevars == code.co_freevars else None
+        return self._linked(tapped) if tapped and tapped.co_freevars == code.co_freevars else None
+
+    def _linked(self, constant: Any) -> Any:
+        """The taps go into the code itself, as a generator may go on after the cell and its built-in name are gone."""
+        if isinstance(constant, types.CodeType):
+            return constant.replace(co_consts=tuple(map(self._linked, constant.co_consts)))
+        return self._taps if type(constant) is str and constant == TAPS else constant
 
 
 def _call_method(kind: type) -> Any:

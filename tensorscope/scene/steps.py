@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 Extent = tuple[float, float]
 """The least and the greatest value. Both are NaN if any value is."""
 
-Via = Literal["written", "layer", "library"]
-"""Whether the user wrote an operation, called the layer that ran it, or called other library code that did."""
+Via = Literal["written", "layer", "nested", "library"]
+"""Whether the user wrote an operation, or called the layer that ran it, a container of that layer, or a library."""
 
 
 def gone() -> None:
@@ -56,6 +56,7 @@ class LayerSeen:
     model: Held
     path: str | None
     settings: dict[str, Any]
+    model_in_training: bool
     name: str = ""
 
 

@@ -81,11 +81,8 @@ class Trace:
     def site_of(self, step: Step, position: int, name: str | None = None) -> Site | None:
         """Where an argument of a step is written. A method's receiver is at position 0."""
         site = step.site
-        if step.line.via == "library":
-            return None
-        if step.line.via == "layer":
-            called = step.layer is not None and self._calls_layer(site, step)
-            return site.argument(position, name) if called else None
+        if not step.written:
+            return site.argument(position, name) if step.line.via == "layer" else None
         match site.node:
             case ast.Call():
                 is_method = site.receiver and step.callee is None and not self.origins.is_module(site.receiver)
@@ -105,14 +102,6 @@ class Trace:
                 parts = []
         return site.at(parts[position]) if position < len(parts) else None
 
-    def _calls_layer(self, site: Site, step: Step) -> bool:
-        """Whether the user's call hands its arguments to the very layer that ran the step."""
-        assert step.layer is not None
-        callee = self.probe.look_up(site.callee) if site.callee else MISSING
-        if callee is not MISSING:
-            return id(callee) == step.layer.held.identity
-        return not (step.layer.path or "").endswith("]")
-
     def _is_reflected(self, step: Step, left: Site) -> bool:
         """torch hands over `2 * x` as `x * 2`."""
         if step.library != "torch" or type(step.argument(0)) is not Value or type(step.argument(1)) is Value:
@@ -121,7 +110,7 @@ class Trace:
 
     def name_of(self, step: Step) -> str:
         """What the user calls the result of a step: its variable, or else its expression."""
-        if step.layer and not step.written and not self.site_of(step, 0):
+        if step.layer and step.line.via == "nested":
             return f"the output of {code(step.layer.name)}"
         return (assigned_name(step.site) or step.site).text
 

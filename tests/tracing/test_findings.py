@@ -588,6 +588,134 @@ for xb, yb in batches():
     val_loss += F.cross_entropy(model(xb), yb)
 # check
 assert isinstance(val_loss, float)
+## zeroed-data: inside a dataset
+class Pictures(torch.utils.data.Dataset):
+    def __len__(self):
+        return len(img)
+    def __getitem__(self, at):
+        return torch.from_numpy((img[at] / 255).astype(np.uint8)).float()
+# %%
+batch = next(iter(torch.utils.data.DataLoader(Pictures(), batch_size=12)))
+# check
+assert np.allclose(batch, img / 255)
+## zeroed-data: in a constructor
+class Pictures:
+    def __init__(self, raw):
+        self.data = raw // 255
+# %%
+pictures = Pictures(img)
+# check
+assert np.allclose(pictures.data, img / 255)
+## zeroed-data: swapped bounds
+bounded = np.clip(X.numpy(), 1, -1)
+# check
+assert np.array_equal(bounded, X.clamp(-1, 1))
+## never-filled: data that an earlier cell truncated
+data = torch.from_numpy((img / 256).astype(np.uint8)).float()
+# %%
+out = nn.Linear(10, 2)(data)
+## discarded-result: a layer
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.act = nn.ReLU()
+    def forward(self, x):
+        self.act(x)
+        return x
+# %%
+out = Net()(X)
+# check
+assert out.min() == 0
+## discarded-result: fillna
+import pandas as pd
+table = pd.DataFrame({"a": [1.0, None]})
+# %%
+table.fillna(0)
+values = table.to_numpy()
+# check
+assert values.tolist() == [[1], [0]]
+## first-nan: in a generator
+def standardised(blocks):
+    for block in blocks:
+        yield (block - block.mean()) / block.std()
+# %%
+done = list(standardised([img[0] / 1, np.ones(4)]))
+# check
+assert not done[1].any()
+## first-nan: a product that underflows
+p = rng.random(2000)
+# %%
+likelihood = np.log(np.prod(p))
+# check
+assert np.isclose(likelihood, np.log(p).sum())
+## first-nan: half precision
+h = (X * 400).half()
+# %%
+rms = h.pow(2).mean().sqrt()
+# check
+assert torch.isclose(rms, h.float().pow(2).mean().sqrt())
+## first-nan: a sigmoid written out
+z = np.array([-2.0, 900])
+p = np.exp(z) / (1 + np.exp(z))
+# check
+assert np.allclose(p, torch.tensor(z).sigmoid())
+## softmax-by-hand: over the batch
+def softmax(z):
+    e = np.exp(z - z.max(axis=0))
+    return e / np.sum(e, axis=0)
+# %%
+p = softmax(X.numpy())
+guess = p.argmax(axis=1)
+# check
+assert np.allclose(p, X.softmax(1), atol=1e-6)
+## scrambled-axes: pixels as rows for a loss
+scores, labels = nn.Conv2d(1, 3, 1)(torch.randn(2, 1, 4, 5)), torch.randint(3, (2, 4, 5))
+head = nn.Conv2d(3, 3, 1)
+# %%
+loss = F.cross_entropy(head(scores).view(-1, 3), labels.view(-1))
+# check
+assert torch.allclose(loss, F.cross_entropy(head(scores), labels))
+## scrambled-axes: a feature map as tokens
+features = torch.randn(2, 6, 4, 5)
+# %%
+tokens = features.view(2, -1, 6)
+# check
+assert torch.equal(tokens, features.flatten(2).mT)
+## parameters-left-out: a plain tensor
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = mlp()
+        self.scale = torch.ones(1, requires_grad=True)
+    def forward(self, x):
+        return self.body(x) * self.scale
+net = Net()
+opt = torch.optim.Adam(net.parameters())
+# %%
+for _ in range(4):
+    opt.zero_grad()
+    F.cross_entropy(net(X), y).backward()
+    opt.step()
+# check
+assert net.scale != 1
+## no-gradient: a loss made from a number
+model = mlp()
+opt = torch.optim.Adam(model.parameters())
+# %%
+for _ in range(4):
+    opt.zero_grad()
+    loss = torch.tensor(F.cross_entropy(model(X), y).item(), requires_grad=True)
+    loss.backward()
+    opt.step()
+## wrong-mode: a checkpoint that is loaded and scored
+saved = mlp(3, nn.Dropout(0.5)).state_dict()
+# %%
+model = mlp(3, nn.Dropout(0.5))
+model.load_state_dict(saved)
+with torch.no_grad():
+    guess = model(X).argmax(1)
+# check
+assert torch.equal(guess, model.eval()(X).argmax(1))
 """)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.mutations.mutants import correct_notebooks
 from tests.tracing.support import examples, traced
 
 HEALTHY = examples("""
@@ -280,3 +281,11 @@ def test_no_finding(notebook, name):
     result = traced(notebook, HEALTHY[name])
     assert result.error is None
     assert [finding["headline"] for finding in result.report["findings"]] == []
+
+
+@pytest.mark.parametrize("name", correct_notebooks())
+def test_no_cell_of_a_correct_notebook_has_a_finding(notebook, name):
+    for cell in correct_notebooks()[name]:
+        result = notebook.run_cell(f"%%tscope\n{cell}")
+        assert result.error is None
+        assert [finding["headline"] for finding in result.report["findings"]] == []

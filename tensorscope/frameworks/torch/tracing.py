@@ -6,14 +6,15 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any, NamedTuple
 
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 from torch.overrides import TorchFunctionMode
+from torch.utils.data._utils.fetch import _MapDatasetFetcher
 
 from tensorscope.faults import contained
 from tensorscope.frameworks.torch.tracing_training import TrainingWatch
@@ -94,16 +95,15 @@ class TorchTracer(TorchFunctionMode):
         self._thread = threading.get_ident()
         self._paths: dict[int, dict[int, str]] = {}
         self._undo = ExitStack()
-        self._light = self._stood_aside = False
-
-    def reads(self, kind: type) -> bool:
-        return kind in PLAIN
+        self._light = self._stood_aside = self._left_for_good = False
+        self._fetches: dict[type, int] = {}
 
     def start(self) -> None:
         self._undo.callback(self._leave_stack)
         torch._C._push_on_torch_function_stack(self)
         self._undo.enter_context(register_optimizer_step_pre_hook(self._before_step))
         self._undo.enter_context(register_optimizer_step_post_hook(self._after_step))
+        self._undo.enter_context(_swapped(_MapDatasetFetcher, "fetch", self._fetch(_MapDatasetFetcher.fetch)))
         for kind in _WITH_FAST_PATHS:
             if "__call__" not in vars(kind):
                 self._undo.callback(delattr, kind, "__call__")
@@ -198,7 +198,8 @@ class TorchTracer(TorchFunctionMode):
         if type(layer) is torch.nn.TransformerEncoder or type(layer) is torch.nn.TransformerEncoderLayer:
             inner = (part for part in layer.modules() if type(part) is torch.nn.MultiheadAttention)
             settings.update({"batch_first": part.batch_first for part in inner})
-        return LayerSeen(self.sink.hold(layer), self.sink.hold(model), self._paths[id(model)].get(id(layer)), settings)
+        path, in_training = self._paths[id(model)].get(id(layer)), bool(instance_dict(model).get("training"))
+        return LayerSeen(self.sink.hold(layer), self.sink.hold(model), path, settings, in_training)
 
     def _backward(self, func: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
@@ -223,7 +224,9 @@ class TorchTracer(TorchFunctionMode):
         return result
 
     def _before_step(self, optimizer: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        if torch.compiler.is_compiling() or not self._is_watching():
+        if torch.compiler.is_compiling() or (self._left_for_good and self._watch.is_idle(optimizer)):
+            return
+        if not self._is_watching():
             return
         line = self.sink.line_at("step", sys._getframe(1))
         if len(args) > 1 or kwargs:  # a closure works out the gradients inside the step
@@ -231,6 +234,39 @@ class TorchTracer(TorchFunctionMode):
         with contained("recording an optimizer step"), torch._C.DisableTorchFunction(), torch.no_grad():
             self._watch.before_step(optimizer, line)
         self._stood_aside |= self._stand_aside()
+        if self._light and self._stood_aside:
+            # Even a mode that does nothing costs too much here, so backward passes are now seen one level down.
+            self._stood_aside, self._left_for_good = False, True
+            self._undo.enter_context(
+                _swapped(torch.autograd, "backward", self._light_backward(torch.autograd.backward))
+            )
+
+    def _light_backward(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def backward(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            if torch.compiler.is_compiling() or not args:
+                return original(*args, **kwargs)
+            return self._backward(original, args, kwargs)
+
+        return backward
+
+    def _fetch(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """For its first batches, a dataset's `__getitem__` is its tapped twin, so that its NumPy code is seen."""
+
+        def fetch(fetcher: Any, indices: Any) -> Any:
+            __tracebackhide__ = True
+            dataset = fetcher.dataset
+            while type(dataset) is torch.utils.data.Subset:
+                dataset = dataset.dataset
+            kind = type(dataset)
+            self._fetches[kind] = count = self._fetches.get(kind, 0) + 1
+            twin = count <= FULL_ROUNDS and self._is_watching() and self.sink.twin(vars(kind).get("__getitem__"))
+            if not twin:
+                return original(fetcher, indices)
+            with _swapped(kind, "__getitem__", twin):
+                return original(fetcher, indices)
+
+        return fetch
 
     def _after_step(self, *_: Any) -> None:
         if not torch.compiler.is_compiling() and self._stood_aside and threading.get_ident() == self._thread:
@@ -275,6 +311,16 @@ class TorchTracer(TorchFunctionMode):
             return None
         operation, args = _operation(own.f_locals["func"]), own.f_locals["args"]
         return (args[::-1] if operation and operation.reflected else args), own.f_locals["kwargs"]
+
+
+@contextmanager
+def _swapped(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = vars(owner)[name]
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
 
 
 def _is_plumbing(frame: FrameType) -> bool:

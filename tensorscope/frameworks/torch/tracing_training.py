@@ -16,7 +16,7 @@ from tensorscope.scene.steps import Line, Step, Updates, Weight
 _EXAMINED_STEPS = 8
 _MOST_NODES = 50_000
 _MOST_OPTIMIZERS = 32
-_LIGHT_STRIDE = 8
+_LIGHT_STRIDE = 16
 
 
 @dataclass
@@ -115,6 +115,11 @@ class TrainingWatch:
         watched.witness = next(filter(_has_gradient, with_gradient), None)
         updates.empty += watched.witness is None
         watched.cleared, watched.passes = watched.witness is None, self.training.passes
+
+    def is_idle(self, optimizer: Any) -> bool:
+        """Whether there is nothing to learn from this optimizer's next step."""
+        watched = self._optimizers.get(id(optimizer))
+        return watched is not None and watched.updates.examined >= _EXAMINED_STEPS and not self._suspect
 
     def close(self) -> None:
         if self._suspect and not self._optimizers and not math.isfinite(_norm(self._latest) or 0):

@@ -46,7 +46,7 @@ def inspect(trace: Trace) -> Iterator[Bug]:
             list(_fixes(trace, step, first)),
             [scores],
             step=step,
-            symptom=_symptom(trace, step, first),
+            symptom=_symptom(trace, step),
         )
 
 
@@ -80,15 +80,12 @@ def _has_one_caller(trace: Trace, step: Step) -> bool:
     return all(flow.made_by(other.input, "sigmoid") for other in shared if other.round == 1)
 
 
-def _symptom(trace: Trace, step: Step, first: Step) -> Symptom | None:
-    def is_bounded(now: Operand) -> bool:
-        return now.stats is not None and (now.stats.min or 0) >= 0 and now.is_float and _adds_up(now)
-
-    if step.name != "cross_entropy" or first.name != "softmax":
+def _symptom(trace: Trace, step: Step) -> Symptom | None:
+    """Where the loss is what changes, its input rightly stays as it is."""
+    if step.name != "cross_entropy":
         return None
-    return Symptom(trace.site_of(step, 0), is_bounded, "the loss is no longer given probabilities")
+    return Symptom(trace.site_of(step, 0), _is_probabilities, "the loss is no longer given probabilities")
 
 
-def _adds_up(result: Operand) -> bool:
-    array = result.array
-    return array is not None and any(abs(array.sum(axis=axis) - 1).max() < 1e-2 for axis in range(array.ndim))
+def _is_probabilities(result: Operand) -> bool:
+    return result.stats is not None and 0 <= (result.stats.min or 0) <= (result.stats.max or 0) <= 1

@@ -22,9 +22,7 @@ _SIZES = frozenset("pow square abs".split())
 _ELEMENTWISE = _SIZES | flow.CONVERSIONS | frozenset("add sub mul div neg sqrt".split())
 _TOTALS = frozenset("mean sum count_nonzero average norm".split())
 _PREDICTING = flow.LAYERS | flow.PRODUCTS | {"argmax", "max", "predict"}
-_ON_PURPOSE = (
-    r"pair|every \w+ (\w+ )?(against|with)|all[- _]|outer|matrix|kernel|gram|each other|cross(?!.?entropy)|broadcast"
-)
+_ON_PURPOSE = r"pair|every \w+ (\w+ )?(against|with)|all[- ]\w+[- ]all|outer|matrix|kernel|gram|each other|cross(?!.?entropy)|broadcast"
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
@@ -82,7 +80,8 @@ def _ends_in(trace: Trace, step: Step, column: int) -> Step | None:
     if loss := next((use for use in ends if use.name in flow.DISTANCE_LOSSES), None):
         return loss if not all(map(_is_square, loss.inputs[:2])) else None
     totals = [use for use in ends if use.name in _TOTALS and use.output and use.output.size == 1]
-    as_matrix = [use for use in ends if use not in totals and use.name not in flow.SHOWN | {"matmul", "dot"}]
+    others = [use for use in ends if not use.output or use.output.size > 1]
+    as_matrix = [use for use in others if use.name not in flow.SHOWN | {"matmul", "dot"}]
     if not totals or as_matrix:
         return None
     origins = {origin.name for value in (tall, flat) for origin in flow.earlier(value)}

@@ -1,7 +1,8 @@
 """`view` or `reshape` is used to swap axes, which scrambles the values.
 
 It sees a new shape that has the old sizes in another order, attention heads that are split or merged without a
-transpose, and stacked states that are flattened across the batch. It offers the permutation.
+transpose, channels that become the last axis, and stacked states
+that are flattened across the batch. It offers the permutation.
 """
 
 from __future__ import annotations
@@ -26,11 +27,16 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     for step, given, made in flow.first_rounds(trace, ["reshape", "view_as", "reshape_as"]):
         if step.round > 1 or not step.written or given.dtype != made.dtype or "order" in step.keywords:
             continue
-        if flow.made_by(given, "arange", "linspace", "zeros", "ones", "empty", "rand", "randn") or not given.size:
+        blank = flow.made_by(given, "arange", "linspace", "zeros", "ones", "empty", "rand", "randn")
+        if (blank and blank.site.statement == step.site.statement) or not given.low < given.high:
             continue
         order = _order(given.shape, made.shape)
         if order is None:
-            edit = _split_heads(step, given, made) or _merge(trace, step, given, made)
+            edit = (
+                _split_heads(step, given, made)
+                or _merge(trace, step, given, made)
+                or _channels(trace, step, given, made)
+            )
         elif _is_regrouping(trace, step, given, made):
             if given.ndim > 1 and _is_consumed(made):
                 yield Remark(f"{step.site.code} does not transpose: it keeps the values in their order.", step.site)
@@ -107,11 +113,36 @@ def _merge(trace: Trace, step: Step, given: Value, made: Value) -> edits.Edit | 
     is_output = given.ndim == 3 and given is maker.output
     if maker.name not in makers or made.shape != merged or outer == inner or 1 in (outer, inner) or is_output:
         return None
+    return _moved_first(trace, step, _swap(given, first))
+
+
+def _channels(trace: Trace, step: Step, given: Value, made: Value) -> edits.Edit | None:
+    """(B, C, H, W) as (B, H * W, C) or (B * H * W, C), and (B, H * W, C) as (B, C, H, W)."""
+    if given.ndim == 3 and made.ndim == 4:
+        batch, channels, height, width = made.shape
+        swapped = given.shape == (batch, height * width, channels) and channels not in (1, height * width, width)
+        return _moved_first(trace, step, _swap(given, 1)) if swapped and min(height, width) > 1 else None
+    maker = flow.maker(given, {*flow.CONVERSIONS, "relu", "gelu", "dropout", "batch_norm", "max_pool2d"})
+    from_convolution = maker is not None and maker.name.startswith("conv")
+    if given.ndim != 4 and not (given.ndim == 3 and from_convolution):
+        return None
+    batch, channels, positions = given.shape[0], given.shape[1], math.prod(given.shape[2:])
+    if channels in (1, positions, given.shape[-1]) or positions == 1:
+        return None
+    if made.shape != (batch, positions, channels) and not (
+        from_convolution and made.shape == (batch * positions, channels)
+    ):
+        return None
+    order = ", ".join(map(str, [0, *range(2, given.ndim), 1]))
+    return _moved_first(trace, step, f".{'permute' if given.is_torch else 'transpose'}({order})")
+
+
+def _moved_first(trace: Trace, step: Step, move: str) -> edits.Edit:
     receiver = step.site.receiver
     if receiver is None or receiver != trace.site_of(step, 0):
         return edits.IMPOSSIBLE
     rest = step.site.text.removeprefix(edits.atom(receiver)).replace("view(", "reshape(", 1)
-    return edits.replace(step.site, f"{edits.atom(receiver)}{_swap(given, first)}{rest}")
+    return edits.replace(step.site, f"{edits.atom(receiver)}{move}{rest}")
 
 
 def _bug(trace: Trace, step: Step, changes: list[edits.Edit]) -> Bug:
@@ -134,7 +165,7 @@ def _symptom(step: Step, changes: list[edits.Edit]) -> Symptom | None:
     if (
         step.input is None
         or step.output is None
-        or step.input.ndim > step.output.ndim
+        or step.input.ndim != step.output.ndim
         or "contiguous" in "".join(texts)
     ):
         return None

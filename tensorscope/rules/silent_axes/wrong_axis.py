@@ -55,7 +55,9 @@ def _set_axis(trace: Trace, step: Step, axis: int) -> Proposal:
 
 
 def _over_one(trace: Trace, step: Step, given: Value, axis: int) -> Bug | None:
-    same_place = [other for line in trace.lines if line.site == step.site for other in line.steps]
+    same_place = [
+        other for line in trace.lines if (line.site, line.name) == (step.site, step.name) for other in line.steps
+    ]
     if any(other.input and other.input.ndim > axis and other.input.shape[axis] > 1 for other in same_place):
         return None
     is_softmax, maker = (
@@ -68,9 +70,7 @@ def _over_one(trace: Trace, step: Step, given: Value, axis: int) -> Bug | None:
     name, after = trace.given(step, 0), trace.operand(step.outputs[-1], trace.name_of(step), step.site)
     always = "1" if step.name == "softmax" else "0"
     proposals = []
-    if given.ndim == 2 and axis == 0:
-        proposals = [_set_axis(trace, step, 1)]
-    elif is_softmax and given.ndim == 3 and axis == 2 and (attends or _weighs(step)):
+    if (given.ndim == 2 and axis == 0) or (is_softmax and given.ndim == 3 and axis == 2 and (attends or _weighs(step))):
         proposals = [_set_axis(trace, step, 1)]
     elif step.name == "softmax" and axis == 1:
         proposals = [
@@ -169,7 +169,7 @@ def _softmax_axis(trace: Trace, step: Step, given: Value, made: Value, axis: int
         step=step,
         symptom=Symptom(
             step.site if step.written and step.name == "softmax" else None,
-            lambda now: now.array is None or bool(abs(now.array.sum(axis=along) - 1).max() > 1e-2),
+            lambda now: not flow.adds_up_to_one(now, along),
             f"the values add up to 1 along axis {wanted}",
         ),
     )

@@ -50,7 +50,12 @@ def cause_of(trace: Trace, step: Step) -> Cause:
         return Cause("works on an empty tensor", f"{trace.given(step, 0).code} has shape {given.shape_text}.")
     largest = max((max(-value.low, value.high) for value in step.inputs if value.extent), default=0)
     if step.output and not step.output.has_nan:
-        return Cause(f"overflows {step.output.dtype}", f"Its inputs reach {largest:.3g}, and the result is too large.")
+        why, proposals = f"Its inputs reach {largest:.3g}, and the result is too large for {step.output.dtype}.", []
+        if given and given.dtype == step.output.dtype == "float16" and step.written and step.name not in flow.PRODUCTS:
+            proposals = [
+                Proposal("Work in float32", [trace.rewrite(given, trace.site_of(step, 0), "cast", dtype="float32")])
+            ]
+        return Cause("overflows", why, proposals)
     return Cause("is undefined", f"Its inputs are {listed(value.range_text for value in step.inputs if value.extent)}.")
 
 
@@ -65,12 +70,24 @@ def _log(trace: Trace, step: Step, given: Value) -> Cause | None:
     if step.name == "log" and squash and squash.name == "softmax" and squash.site == name.site and squash.written:
         text = "log_softmax(".join(squash.site.text.rsplit("softmax(", 1))
         proposals.append(Proposal("Use `log_softmax`", [edits.replace(step.site, text)]))
-    elif given.high <= 1 + _ROUNDING and given.is_float:
+    elif squash and squash.name == "prod" and squash.input and squash.input.low > 0:
+        return _underflow(trace, step, squash)
+    elif given.is_float and (given.high <= 1 + _ROUNDING or (given.array is not None and (given.array % 1).any())):
         # `log(p)` and `log(1 - p)` come in pairs.
         logs = {other.site: other for other in trace.named(*LOGS) if other.site.statement == step.site.statement}
         floors = [at_least(given, trace.site_of(other, 0), epsilon(given)) for other in logs.values()]
         proposals.append(Proposal(f"Keep {name.code} above zero inside the log", floors))
     return Cause("takes the log of zero", f"{name.code} holds {zeros_in(given)}, and the log of 0 is -Inf.", proposals)
+
+
+def _underflow(trace: Trace, log: Step, product: Step) -> Cause:
+    factors, callee = trace.site_of(product, 0), log.site.callee
+    axis, proposals = product.argument(1, "dim", "axis"), []
+    if factors and callee and factors.scope == log.site.scope and trace.site_of(log, 0) != log.site.receiver:
+        text = f"{callee.text}({factors.text}).sum({axis if type(axis) is int else ''})"
+        proposals = [Proposal("Add up the logs", [edits.replace(log.site, text)])]
+    why = f"{product.site.code} multiplies so many small numbers that it underflows to zero, and the log of 0 is -Inf."
+    return Cause("takes the log of zero", why, proposals)
 
 
 def _division(trace: Trace, step: Step, _: Value) -> Cause | None:
@@ -150,6 +167,14 @@ def stable_form(trace: Trace, step: Step, given: Value) -> Proposal | None:
         if log and all(use.name == "add" and 1 in map(flow.number, use.arguments) for use in uses):
             text = f"{F}.softplus({site.text})" if given.is_torch else f"{NUMPY}.logaddexp(0, {site.text})"
             return Proposal("Use the stable form of log(1 + exp(x))", [edits.replace(log.site, text)])
+        ratio = next((use for use in uses if use.name == "div" and use in after), None)
+        if ratio and all(use is ratio or 1 in map(flow.number, use.arguments) for use in uses):
+            text = (
+                f"{TORCH}.sigmoid({site.text})"
+                if given.is_torch
+                else f"{NUMPY}.exp(-{NUMPY}.logaddexp(0, -{edits.atom(site)}))"
+            )
+            return Proposal("Use the stable form of the sigmoid", [edits.replace(ratio.site, text)])
         return None
     axis = total.argument(1, "dim", "axis")
     if log and given.is_torch and type(axis) is int:
@@ -200,6 +225,6 @@ def masked_rows(trace: Trace, step: Step) -> Cause | None:
 
 _EXPLAINERS: dict[str, Callable[[Trace, Step, Value], Cause | None]] = {
     **dict.fromkeys(LOGS, _log),
-    **{"div": _division, "sqrt": _root, "pow": _root, "rsqrt": _root, "acos": _arc, "asin": _arc, "exp": _exp},
-    **{"std": _spread, "var": _spread, "cross_entropy": _class_loss, "nll_loss": _class_loss},
+    "div": _division, "sqrt": _root, "pow": _root, "rsqrt": _root, "acos": _arc, "asin": _arc, "exp": _exp,
+    "std": _spread, "var": _spread, "cross_entropy": _class_loss, "nll_loss": _class_loss,
 }

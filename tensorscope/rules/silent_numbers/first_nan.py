@@ -105,7 +105,10 @@ def _is_harmful(step: Step, reached: list[Value]) -> bool:
     averaged = any(value.step and value.step.name in ("mean", "std") for value in reached) or any(
         use.name == "mean" and use.output and not use.output.is_finite for use in flow.later(step.output)
     )
-    return trained or averaged or not step.name.startswith("log")
+    underflowed = (product := flow.made_by(step.input, "prod")) and product.input and product.input.low > 0
+    totalled = any(value.size == 1 and value.step and value.step is not step for value in reached)
+    on_purpose = flow.says(step.site, "impossible|forbid|-inf|mask")
+    return trained or averaged or bool(underflowed) or (totalled and not on_purpose) or not step.name.startswith("log")
 
 
 def _root_of(step: Step) -> Step:

@@ -21,13 +21,21 @@ _ON_PURPOSE = "stop|frozen|freez|probe|target|teacher|on purpose|deliberate"
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     training = trace.training
-    for updates in training.updates if training.passes else ():
+    for updates in training.updates if trace.named("backward") else ():
         starved = [weight for weight in updates.weights if not weight.reached and not weight.updated]
         if not starved or not updates.examined:
             continue
         names, cut = layer_names(trace, starved), _cut(trace, starved)
         if cut is None or flow.says(cut.site, _ON_PURPOSE):
-            if len(starved) < len(updates.weights):
+            reached = any(weight.is_parameter and weight.reached for weight in training.weights)
+            if (
+                cut is None
+                and not reached
+                and updates.empty == updates.examined > 1
+                and updates.weights[0].is_parameter
+            ):
+                yield _all_starved(trace, names)
+            elif len(starved) < len(updates.weights):
                 yield Remark(
                     f"No gradient reaches {names}, although the optimizer holds the weights.", updates.line.site
                 )
@@ -41,6 +49,18 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             [before],
             step=cut,
         )
+
+
+def _all_starved(trace: Trace, names: str) -> Bug:
+    backward = trace.named("backward")[0]
+    loss = trace.given(backward, 0)
+    return Bug(
+        f"No gradient reaches {names}",
+        f"{loss.code} is not connected to these weights: the autograd graph is cut on the way, as it is by `.item()`, "
+        "NumPy, a threshold or a new tensor. Asking for `requires_grad` afterwards only hides that. The model never changes.",
+        tensors=[loss],
+        step=backward,
+    )
 
 
 def _cut(trace: Trace, starved: list[Weight]) -> Step | None:

@@ -21,7 +21,7 @@ from tensorscope.rules.silent_training._loops import (
 )
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Proposal
-from tensorscope.scene.steps import Step, Updates, Weight
+from tensorscope.scene.steps import Step, Updates, Value, Weight
 from tensorscope.scene.trace import Bug, Remark, Trace
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, NN
@@ -33,7 +33,9 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     training = trace.training
     held = {weight for updates in training.updates for weight in updates.weights}
     left = [weight for weight in training.weights if weight.reached and weight.is_parameter and weight not in held]
-    left = [weight for weight in left if id(weight.reference()) not in _held_elsewhere(trace)]
+    elsewhere = _held_elsewhere(trace)
+    left = [weight for weight in left if id(weight.reference()) not in elsewhere]
+    yield from _plain_tensors(trace, held)
     if not left or not any(weight.is_parameter for weight in held):
         return
     idle = next((updates for updates in training.updates if not any(w.reached for w in updates.weights)), None)
@@ -63,6 +65,26 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     else:
         text = f"No optimizer holds the weights of {layer_names(trace, left)}. They get gradients, and are not trained."
         yield Remark(text, updates.line.site)
+
+
+def _plain_tensors(trace: Trace, held: set[Weight]) -> Iterator[Bug]:
+    """`self.scale = torch.ones(1, requires_grad=True)` is not among a model's parameters."""
+    for step in (step for step in trace.steps if step.written and step.layer and step.round == 1):
+        for position, value in enumerate(step.arguments):
+            weight = value.weight if type(value) is Value else None
+            if weight is None or weight.is_parameter or not weight.reached or weight in held:
+                continue
+            name = trace.given(step, position)
+            made = trace.origins.source(name.site) if name.site and name.expr.startswith("self.") else None
+            if made and made.argument(None, "requires_grad") and _trains(trace, held, step):
+                yield Bug(
+                    f"The optimizer does not hold {name.code}",
+                    "It is a plain tensor, not a `Parameter`, so `parameters()` leaves it out. It gets gradients, and is never updated.",
+                    [Proposal(f"Make {name.code} a `Parameter`", [edits.wrap(made, f"{NN}.Parameter({IT})")])],
+                    [name],
+                    step=step,
+                    site=made,
+                )
 
 
 def _held_elsewhere(trace: Trace) -> set[int]:

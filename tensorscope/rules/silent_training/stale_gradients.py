@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 from tensorscope.rules.silent_training._loops import calls_in, optimizer_name, optimizer_site
 from tensorscope.rules.silent_values import _flow as flow
-from tensorscope.scene import Proposal
+from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Step, Updates
-from tensorscope.scene.trace import Bug, Trace, assigned_name
+from tensorscope.scene.trace import Bug, Symptom, Trace, assigned_name
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 from tensorscope.wording import counted
@@ -46,7 +46,13 @@ def _uncleared(updates: Updates, backward: Step | None) -> Bug:
         [Proposal("Clear the gradients after each step", [clear])],
         site=site,
         step=backward,
+        symptom=Symptom(optimizer, _holds_gradients, "no gradient is left over after a step"),
     )
+
+
+def _holds_gradients(optimizer: Operand) -> bool:
+    left = optimizer.probe.attempt("[p.grad for group in o.param_groups for p in group['params']]", o=optimizer)
+    return any(gradient.is_tensor for gradient in left.members)
 
 
 def _unused(trace: Trace, updates: Updates, backward: Step | None) -> Iterator[Bug]:

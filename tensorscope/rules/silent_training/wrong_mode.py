@@ -10,17 +10,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tensorscope.introspect import MISSING
+from tensorscope.introspect import MISSING, instance_dict
 from tensorscope.rules.silent_training._loops import calls_in, outermost_loop
 from tensorscope.rules.silent_values import _flow as flow
-from tensorscope.scene import Proposal
+from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Step
-from tensorscope.scene.trace import Bug, Remark, Trace
+from tensorscope.scene.trace import Bug, Remark, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
 _DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
-_SCORING = flow.LOSSES | flow.COMPARISONS | {"argmax", "max", "sub", "topk", "softmax", "sigmoid", "numpy"}
+_SCORING = flow.LOSSES | flow.COMPARISONS | {"argmax", "max", "sub", "topk", "softmax", "sigmoid"}
 _ON_PURPOSE = r"mc(?![a-z])|monte|uncertain|stochastic|recalib|calibrat|adapt|on purpose|deliberate|teacher|pseudo"
 
 
@@ -100,10 +100,12 @@ def _pass_training(trace: Trace) -> list[edits.Edit]:
 def _evaluated(trace: Trace, step: Step, call: Site, following: list[Step]) -> Bug | Remark | None:
     assert step.layer
     model, is_norm = _model(call), step.name == "batch_norm"
+    if not step.layer.model_in_training:  # only this layer was switched on, on purpose
+        return None
     if _is_sampled(trace, call, following) or step.layer.path is None or (step.layer.path == "" and not step.written):
         return None
     what = f"{'batch normalisation' if is_norm else 'dropout'} {flow.title(step)}"
-    scored = any(use.name in _SCORING and not use.layer or use.name in flow.LOSSES for use in following)
+    scored = any((use.name in _SCORING and not use.layer) or use.name in flow.LOSSES for use in following)
     chosen = [train for train in calls_in(call.scope, "train") if train.start < call.start]
     is_new = (
         isinstance(trace.origins.creation(model).node, ast.Call)
@@ -111,7 +113,9 @@ def _evaluated(trace: Trace, step: Step, call: Site, following: list[Step]) -> B
     )
     learns = bool(trace.training.passes)
     in_step = learns and (loop := call.enclosing(ast.For, ast.While)) and _is_own_loop(trace, loop, call)
-    if (step.grad_enabled and not _is_measured(following)) or (not learns and (chosen or is_new)) or in_step:
+    is_measured = any(use.name in ("eq", "ne") for use in following) or (scored and flow.says(call, "test|val"))
+    is_tried_out = is_new and not is_measured and not trace.named("load_state_dict")
+    if (step.grad_enabled and not is_measured) or (not learns and (chosen or is_tried_out)) or in_step:
         return None
     if not scored and not flow.says(call, "test|val|eval|pred|infer|embed|feat"):
         return Remark(f"{model.code} runs in training mode here, with {what} active.", call)
@@ -138,13 +142,13 @@ def _evaluated(trace: Trace, step: Step, call: Site, following: list[Step]) -> B
         [trace.given(step, 0), trace.made(step)],
         step=step,
         site=call,
+        symptom=None if learns else Symptom(model, _is_training, f"{model.code} is now in eval mode"),
         spoils=[name] if name and any(other.keywords.get("training") for other in trace.named("batch_norm")) else [],
     )
 
 
-def _is_measured(following: list[Step]) -> bool:
-    """With gradients on, only an accuracy shows that this is an evaluation."""
-    return any(use.name in ("eq", "ne") for use in following)
+def _is_training(model: Operand) -> bool:
+    return bool(instance_dict(model.value).get("training"))
 
 
 def _is_no_grad(site: Site) -> bool:
@@ -180,8 +184,8 @@ def _left_in_eval(trace: Trace, step: Step, call: Site) -> Bug | None:
         switch is None
         or _trains_again(trace)
         or (switch.receiver and "." in switch.receiver.text)
-        or switch.enclosing(ast.If)
-        and flow.says(switch, "freez")
+        or (switch.enclosing(ast.If)
+        and flow.says(switch, "freez"))
     ):
         return None
     return Bug(

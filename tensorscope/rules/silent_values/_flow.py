@@ -129,3 +129,8 @@ def not_finite(result: Operand) -> bool:
 
 def is_constant(result: Operand) -> bool:
     return result.stats is not None and result.stats.min == result.stats.max
+
+
+def adds_up_to_one(result: Operand, axis: int) -> bool:
+    array = result.array
+    return array is not None and array.ndim > axis and bool(abs(array.sum(axis=axis) - 1).max() < 1e-2)

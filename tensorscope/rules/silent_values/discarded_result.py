@@ -10,9 +10,9 @@ import ast
 from collections.abc import Iterator
 
 from tensorscope.rules.silent_values import _flow as flow
-from tensorscope.scene import Proposal
+from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Held, Step, Value
-from tensorscope.scene.trace import Bug, Trace
+from tensorscope.scene.trace import Bug, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
@@ -23,14 +23,20 @@ _WITH_IN_PLACE_FORM = frozenset(
 _TRANSFORMS = _WITH_IN_PLACE_FORM | flow.CASTS | flow.RESHAPES | flow.SWAPS
 _TRANSFORMS |= frozenset(
     "detach cuda cpu softmax log_softmax normalize dropout append delete insert flip roll pad repeat expand sort "
-    "fillna dropna drop replace interpolate sort_values drop_duplicates ffill bfill".split()
+    "cat vstack hstack permutation layer_norm batch_norm gelu fillna dropna drop replace interpolate sort_values drop_duplicates ffill bfill".split()
 )
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
     for step in trace.steps:
         statement, result = step.site.parent, step.output or step.result
-        if step.name not in _TRANSFORMS or not step.written or step.in_place or step.boundary or step.round > 1:
+        if (
+            step.name not in _TRANSFORMS
+            or step.line.via not in ("written", "layer")
+            or step.in_place
+            or step.boundary
+            or step.round > 1
+        ):
             continue
         if statement is None or not isinstance(statement.node, ast.Expr) or _is_shown(statement):
             continue
@@ -39,7 +45,7 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         if (chain := _chain(trace, step)) is None:
             continue
         first, subject = chain
-        if first.output is first.input and step.output is first.input:
+        if first.input and step.output is first.input:
             continue
         if flow.read_after(subject) or _is_borrowed(trace, subject):
             yield _bug(trace, step, first, subject)
@@ -64,6 +70,8 @@ def _chain(trace: Trace, step: Step) -> tuple[Step, Site] | None:
         if inner.site != subject or inner.name not in _TRANSFORMS or inner.in_place:
             return None
         step, subject = inner, trace.site_of(inner, 0)
+    if subject and isinstance(subject.node, ast.List | ast.Tuple) and subject.node.elts:
+        subject = subject.at(subject.node.elts[0])
     assignable = subject and isinstance(subject.node, ast.Name | ast.Attribute | ast.Subscript)
     return (step, subject) if subject and assignable else None
 
@@ -84,7 +92,7 @@ def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
         f"Use the in-place `{step.site.called}_`", [edits.rename_call(step.site, f"{step.site.called}_")]
     )
     can_write = step is first and step.library == "torch" and step.name in _WITH_IN_PLACE_FORM
-    can_write &= step.site.receiver == subject and not (before.requires_grad and step.grad_enabled)
+    can_write &= step.written and step.site.receiver == subject and not (before.requires_grad and step.grad_enabled)
     is_weight = first.input is not None and first.input.weight is not None
     if _is_borrowed(trace, subject) or is_weight:
         keeps = not is_weight and (flow.read_after(subject) or not isinstance(subject.node, ast.Name))
@@ -97,9 +105,20 @@ def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
         still = f", still {before.dtype}" if before.dtype != after.dtype else f", still of shape {before.shape_text}"
     return Bug(
         f"The result of {step.site.code} is discarded",
-        f"`{step.site.called}` does not work in place: it returns a new {'tensor' if step.library == 'torch' else 'array'}, "
+        f"`{step.site.called or step.name}` does not work in place: it returns a new {'tensor' if step.library == 'torch' else 'array'}, "
         f"and that is never assigned. {subject.code} is unchanged{still}.",
         proposals,
         [before, after],
         step=step,
+        symptom=_symptom(subject, before, after),
     )
+
+
+def _symptom(subject: Site, before: Operand, after: Operand) -> Symptom | None:
+    """The next line that reads the variable shows whether it has changed."""
+    reader = next((site for site in flow.read_after(subject) if site.start > subject.start), None)
+    if before.dtype != after.dtype:
+        return Symptom(reader, lambda now: now.dtype == before.dtype, f"{subject.code} is now {after.dtype}")
+    if before.ndim != after.ndim:
+        return Symptom(reader, lambda now: now.ndim == before.ndim, f"{subject.code} now has shape {after.shape_text}")
+    return None

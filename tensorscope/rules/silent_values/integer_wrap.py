@@ -24,8 +24,8 @@ _RANGES = {f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32)} | {
     f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32)
 }
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
-    **{"add": operator.add, "sub": operator.sub, "mul": operator.mul, "pow": operator.pow},
-    **{"matmul": operator.matmul, "dot": lambda left, right: left.dot(right), "square": lambda only: only * only},
+    "add": operator.add, "sub": operator.sub, "mul": operator.mul, "pow": operator.pow,
+    "matmul": operator.matmul, "dot": lambda left, right: left.dot(right), "square": lambda only: only * only,
     "diff": lambda only: only[..., 1:] - only[..., :-1],
 }
 _MAGNITUDES = frozenset(
@@ -56,7 +56,7 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             f"{made.dtype} holds only {low:,} to {high:,}. The exact results run from {number_text(exact.min())} to "
             f"{number_text(exact.max())}, so {wrapped:,} of {made.size:,} overflow and wrap around."
         )
-        adds_up = step.name == "add" and step.in_place and step.loop is not None
+        adds_up = step.name == "add" and isinstance(step.site.node, ast.AugAssign) and step.loop is not None
         if (
             measured
             or brightens
@@ -106,7 +106,9 @@ def _bug(trace: Trace, step: Step, made: Value, facts: str, measured: bool) -> B
     elif isinstance(step.site.node, ast.AugAssign):
         target, value = step.site.at(step.site.node.target), step.site.at(step.site.node.value)
         symbol = {"add": "+", "sub": "-", "mul": "*"}.get(step.name)
-        if len(operands) == 1 and symbol:
+        if not made.ndim and not made.is_torch:
+            proposals = [Proposal("Add up Python integers", [edits.wrap(value, f"int({IT})")])]
+        elif len(operands) == 1 and symbol:
             exact = f"({target.text}{wide} {symbol} {edits.atom(value)}){clip}"
             proposals = [
                 Proposal("Work in int64, and clip", [edits.replace(step.site, f"{target.text}[...] = {exact}")])

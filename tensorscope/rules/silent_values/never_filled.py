@@ -7,6 +7,7 @@ have filled the buffer is not known.
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Operand
 from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Trace
+from tensorscope.source.site import Site
 
 _TAKE_DATA = frozenset("conv1d conv2d conv3d linear lstm gru mean std imshow fit predict".split())
 _BLANKS = ("zeros", "zeros_like", "empty", "empty_like")
@@ -35,11 +37,10 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         name = trace.given(reader, reader.arguments.index(buffer) if buffer in reader.arguments else 0)
         if name.site is None and (outer := next((s for s in trace.steps if s.boundary and buffer in s.inputs), None)):
             name = trace.given(outer, 0)
-        if _was_never_filled(trace, buffer, name) and not flow.says(step.site, _ON_PURPOSE):
+        if cause := None if flow.says(step.site, _ON_PURPOSE) else _cause(trace, buffer, name):
             yield Bug(
                 f"{name.code} is all zeros when it reaches {flow.title(step)}",
-                f"All {buffer.size:,} of its values are zero, and nothing in this cell writes to it. "
-                "It looks like a buffer that is used before any data has been loaded into it.",
+                f"All {buffer.size:,} of its values are zero, and nothing in this cell writes to it. {cause}",
                 tensors=[name, trace.operand(step.input, trace.given(step, 0).expr)],
                 step=step,
             )
@@ -51,15 +52,26 @@ def _is_always_blank(step: Step) -> bool:
     return all(given and given.all_zero and given.ndim > 1 and given.size >= _FEWEST_VALUES for given in inputs)
 
 
-def _was_never_filled(trace: Trace, buffer: Value, name: Operand) -> bool:
+def _cause(trace: Trace, buffer: Value, name: Operand) -> str | None:
     if name.site is None or buffer.changed or buffer.facts.requires_grad or buffer.dtype == "bool":
-        return False
+        return None
     if (buffer.step and buffer.step.name not in _BLANKS) or any(use.in_place for use in buffer.uses):
-        return False
-    made = next((site for site in name.trail if site.called in _BLANKS), None)
+        return None
+    made = next((site for site in name.trail if site.called in _BLANKS or _truncates(site)), None)
     if made is None or flow.says(made, _ON_PURPOSE) or flow.says(name.site, _ON_PURPOSE):
-        return False
-    # Zeros that torch makes right where they are used are a way to learn an output's shape.
+        return None
     elsewhere = made.unit is not trace.cell.unit and buffer.step is None
-    has_loop = any(step.name == "setitem" for step in trace.steps)
-    return (elsewhere or has_loop) and (not buffer.is_torch or bool(_DATA_WORDS.search(name.expr)))
+    if made.called not in _BLANKS:
+        return (
+            f"It comes from {made.code} in {made.where}, which truncates fractions to integers." if elsewhere else None
+        )
+    # Zeros that torch makes right where they are used are a way to learn an output's shape.
+    has_loop = any(step.name == "setitem" and not step.layer for step in trace.steps)
+    if (elsewhere or has_loop) and (not buffer.is_torch or (_DATA_WORDS.search(name.expr) and buffer.shape[0] > 1)):
+        return "It looks like a buffer that is used before any data has been loaded into it."
+    return None
+
+
+def _truncates(site: Site) -> bool:
+    is_cast = site.called in flow.CASTS and re.search(r"int\d*\W*$|(long|byte)\(\)$", site.text)
+    return bool(is_cast) or (isinstance(site.node, ast.BinOp) and isinstance(site.node.op, ast.FloorDiv))

@@ -28,7 +28,9 @@ _BUFFERS = ("zeros", "empty", "ones", "full", "zeros_like", "empty_like", "ones_
 
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
-    for step, given, made in flow.first_rounds(trace, {*flow.CONVERSIONS, *flow.COMPARISONS, "floordiv", "setitem"}):
+    for step, given, made in flow.first_rounds(
+        trace, {*flow.CONVERSIONS, *flow.COMPARISONS, "floordiv", "setitem", "clamp"}
+    ):
         if step.round > 1 or not step.written:
             continue
         if step.name == "setitem":
@@ -37,6 +39,8 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             continue
         elif step.name == "floordiv":
             yield from _floor_division(trace, step, given, made)
+        elif step.name == "clamp":
+            yield from _clip(trace, step, given, made)
         elif step.name in flow.COMPARISONS:
             yield from _threshold(trace, step, given, made)
         elif made.is_integer and _is_lost(given):
@@ -215,6 +219,30 @@ def _has_remainder(step: Step, given: Value, made: Value) -> bool:
 
 def _has_no_fractions(result: Operand) -> bool:
     return result.array is not None and bool((result.array % 1 == 0).all())
+
+
+def _clip(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[Bug]:
+    low, high = flow.number(step.argument(1, "min", "a_min")), flow.number(step.argument(2, "max", "a_max"))
+    if low is None or high is None:
+        return
+    before, after = trace.given(step, 0), trace.made(step)
+    bounds = trace.site_of(step, 1), trace.site_of(step, 2)
+    if low > high:
+        why = "The lower bound is above the upper one, so every value becomes the same."
+        swap = [edits.replace(at, other.text) for at, other in (bounds, bounds[::-1]) if other]
+        proposals = [Proposal("Swap the bounds", swap)]
+    elif (low, high) == (0, 1) and given.is_float and made.low == 1 and given.high > _BYTE / 4:
+        why, proposals = "Those bounds suit values from 0 to 1, so every value is cut down to 1.", []
+    else:
+        return
+    yield Bug(
+        f"{after.code} is constant after clipping",
+        f"{before.code} holds values from {given.range_text}, and is clipped to {number_text(low)} and {number_text(high)}. {why}",
+        proposals,
+        [before, after],
+        step=step,
+        symptom=Symptom(step.site, flow.is_constant, f"{after.code} is no longer constant"),
+    )
 
 
 def _threshold(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[Bug | Remark]:
