@@ -124,7 +124,7 @@ features = head(batch.input_ids)
         "model.get_input_embeddings().num_embeddings == 12",
     ),
     "vocabulary configured too small": (
-        "del small['vocab_size']\n# %%\nmodel = BertModel(BertConfig(vocab_size=6, **small))\n# %%\nout = model(**batch)",
+        "del small['vocab_size']\n# %%\nmodel = BertModel(BertConfig(vocab_size=6, **small))\nmodel(**batch)",
         "added-tokens",
         "model.config.vocab_size == 11",
     ),

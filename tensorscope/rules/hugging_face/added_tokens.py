@@ -14,7 +14,7 @@ from tensorscope.source.site import Site
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     call = model_call(scene) if scene.layer and scene.layer.is_kind("Embedding") else None
-    rows = scene.layer and scene.layer.setting("num_embeddings")
+    rows = scene.layer.setting("num_embeddings") if scene.layer else 0
     if call is None or rows != call.setting("vocab_size"):
         return None
     ids = call.argument("input_ids")

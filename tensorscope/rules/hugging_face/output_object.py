@@ -14,7 +14,7 @@ from tensorscope.rules.hugging_face._outputs import field_tree
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
-from tensorscope.wording import code, listed
+from tensorscope.wording import code, counted, listed
 
 _FIELD_WORDS = ("logits", "loss", "hidden_state", "pooler", "attentions", "embeds", "sequences")
 
@@ -27,10 +27,12 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     fields = fields_of(output)
     held = f"Its class, `{output.type_name}`, is a container with named fields: {listed(map(code, fields), most=8)}."
     attribute = scene.call.name if scene.call.kind == "attribute" else ""
+    proposals: list[Proposal] = []
     if any(word in attribute for word in _FIELD_WORDS) or scene.error_name == "KeyError":
-        headline, proposals = f"{output.code} has no field {code(attribute or scene.message.strip(chr(39)))}", []
+        missing = attribute or scene.message.strip("'")
+        headline = f"{output.code} has no field {code(missing)}"
     elif scene.call.kind == "unpack":
-        headline, proposals = f"{output.code} is an output object with {len(fields)} fields, not a tuple", []
+        headline = f"{output.code} is an output object with {counted(len(fields), 'field')}, not a tuple"
     else:
         headline = f"{output.code} is a model's output object, and is used as a tensor"
         proposals = _taking(scene, output, _wanted(scene, list(fields)), list(fields))

@@ -18,7 +18,7 @@ _PER_TOKEN = ("input_ids", "attention_mask", "token_type_ids")
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     call = model_call(scene)
-    ids = call and call.argument("input_ids")
+    ids = call.argument("input_ids") if call else None
     if call is None or ids is None or not ids.is_integer or not (ids.ndim == 1 or ids.shape[1:-1] == (1,)):
         return None
     if ids.ndim == 1:

@@ -65,7 +65,9 @@ class Run:
     def rewrite(self, role: Role, template: str) -> list[edits.Edit]:
         """Wrap the inputs or labels, and their like in `validation_data` and in the cell's later calls."""
         own = self.x if role == "x" else self.y
-        return [edits.wrap(site, template) for site in [own and own.site, *(o.site for o in self.others(role))]]
+        return [
+            edits.wrap(site, template) for site in [own.site if own else None, *(o.site for o in self.others(role))]
+        ]
 
     def others(self, role: Role) -> list[Operand]:
         """The other data of the same layout that this model is about to get."""

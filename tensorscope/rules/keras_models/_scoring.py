@@ -98,11 +98,11 @@ class Scoring:
 
     @property
     def stack(self) -> Stack | None:
-        return self.run and self.run.stack
+        return self.run.stack if self.run else None
 
     @property
     def head(self) -> Step | None:
-        return self.stack and self.stack.head
+        return self.stack.head if self.stack else None
 
     @property
     def activation(self) -> str | None:

@@ -70,7 +70,10 @@ def written_flow(origins: Origins, tensor: Site) -> list[Written]:
     found: list[Written] = []
     visited: set[tuple[Site, Site | None]] = set()
     site: Site | None = tensor
-    while site and len(visited) < _LONGEST_FLOW and ((site := origins.source(site)), site.caller) not in visited:
+    while site and len(visited) < _LONGEST_FLOW:
+        site = origins.source(site)
+        if (site, site.caller) in visited:
+            break
         visited.add((site, site.caller))
         if isinstance(site.node, ast.List | ast.Tuple):
             site = site.at(site.node.elts[0]) if site.node.elts else None

@@ -68,7 +68,7 @@ def _other_width(scoring: Scoring) -> Diagnosis:
     tested = f"{labels.code} then has one column for each output"
     proposals = [Proposal(f"Give the last layer {columns} outputs", changes, precondition=tested)]
     if scoring.rows_sum_to_one and labels.array is not None and columns > width > 1:
-        used = labels.array.reshape(-1, columns).any(axis=0)
+        used = (labels.array.reshape(-1, columns) != 0).sum(axis=0) > 0
         for kept, text in ((used[columns - width :], f"{columns - width}:"), (used[:width], f":{width}")):
             if kept.all() and used.sum() == width and labels.framework != "pandas":
                 cut = scoring.relabel(f"{IT}[..., {text}]")

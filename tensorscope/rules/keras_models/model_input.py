@@ -138,7 +138,7 @@ def _redeclared(run: Run, stack: Stack, x: Operand, title: str, change: edits.Ed
 
 
 def _holds_the_labels(x: Operand, y: Operand | None) -> bool:
-    features, labels = x.array, y and y.array
+    features, labels = x.array, y.array if y else None
     if features is None or labels is None or labels.size != len(features):
         return False
     return bool((features == labels.reshape(-1, 1)).all(axis=0).any())

@@ -15,7 +15,7 @@ from tensorscope.source import edits
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     scoring = scoring_of(scene)
-    stack = scoring and scoring.stack
+    stack = scoring.stack if scoring else None
     if scoring is None or stack is None:
         return None
     body = next((step for step in reversed(stack.steps) if not (step.keeps_shape or step.is_kind("Dense"))), None)
