@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import copy
+from types import TracebackType
 
+from tensorscope.introspect import instance_dict
 from tensorscope.source.notebook import Notebook
 from tensorscope.source.site import Site
 
@@ -20,12 +22,25 @@ def as_written(site: Site, notebook: Notebook) -> Site | None:
     name = next((name.removeprefix(_FUNCTION_PREFIX) for name in functions if name.startswith(_FUNCTION_PREFIX)), None)
     text = ast.unparse(_Unconverter().visit(copy.deepcopy(site.node)))
     for unit in reversed(notebook.cells):
-        for function in Site(unit, unit.tree).find(ast.FunctionDef):
-            if isinstance(function.node, ast.FunctionDef) and function.node.name == name:
+        for function in Site(unit, unit.tree).find(ast.FunctionDef, ast.Lambda):
+            if getattr(function.node, "name", None) == name:
                 alike = (found for found in function.find(ast.expr, ast.stmt) if ast.unparse(found.node) == text)
                 if found := next(alike, None):
                     return found
     return None
+
+
+def replaced_error(error: BaseException) -> BaseException | None:
+    """The error that a converted function raised, where TensorFlow raised `error` in its place.
+
+    Only its traceback has the instructions that failed: the other is rebuilt with each frame at its last one.
+    """
+    original = error.__context__
+    return original if original is not None and "ag_error_metadata" in instance_dict(original) else None
+
+
+def is_generated(step: TracebackType) -> bool:
+    return _FILE_PREFIX in step.tb_frame.f_code.co_filename
 
 
 class _Unconverter(ast.NodeTransformer):

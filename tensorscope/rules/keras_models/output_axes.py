@@ -54,7 +54,8 @@ def _too_many(scoring: Scoring, stack: Stack, body: Step | None) -> Diagnosis:
         dense = next((step for step in rest if step.is_kind("Dense")), None)
         change = _inserted(stack, layer, dense)
         if body and body.written and dense and not dense.written:  # it was added in a loop
-            change = [body.written.followed_by(f"{keras_name(stack.probe, f'layers.{layer}')}()")]
+            name = keras_name(stack.probe, f"layers.{layer}", body.written.made.callee)
+            change = [body.written.followed_by(f"{name}()")]
         title = f"Add `{layer}` before {dense.code if dense else 'the last layer'}"
     fits = labels.ndim == 1 or labels.shape[1] in (1, scoring.width)
     return Diagnosis(
