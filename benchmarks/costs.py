@@ -79,7 +79,8 @@ def failing_cell(name: str, cell: str) -> None:
         theirs, ours = (statistics.median(times) for times in zip(*pairs[1:], strict=True))
         first = pairs[0][1] - pairs[0][0]
         print(
-            f"{name}: {ours / theirs:.2f}x ({ours * 1000:.0f} ms against {theirs * 1000:.0f}); the first adds {first:.2f} s"
+            f"{name}: {ours / theirs:.2f}x ({ours * 1000:.0f} ms against {theirs * 1000:.0f}); "
+            f"the first adds {first:.2f} s"
         )
         if importlib.util.find_spec("tsensor"):
             plain.ok("import tsensor")
@@ -87,11 +88,31 @@ def failing_cell(name: str, cell: str) -> None:
             print(f"    tensor-sensor, with no fix: {peer / theirs:.1f}x")
 
 
+def growth() -> None:
+    """Ten times the usual size should cost at most ten times as much."""
+    helper = "a{0} = torch.rand(3, 4)\ndef f{0}(t):\n    return t * a{0}\nb{0} = f{0}(a{0}).sum(1)"
+    notebooks = {
+        "cells": (50, lambda n: [*map(helper.format, range(n)), "a0 / b0"]),
+        "lines in a cell": (100, lambda n: ["\n".join([*map(helper.format, range(n // 4)), "a0 / b0"])]),
+        "list members": (500, lambda n: [f"rows = [torch.ones(2 + i % 2) for i in range({n})]", "torch.stack(rows)"]),
+    }
+    for name, (usual, make) in notebooks.items():
+        times = []
+        for size in (usual, usual * 10):
+            *earlier, failing = make(size)
+            with started(load=True) as kernel:
+                for cell in ["get_ipython()._tensorscope_in_lab = True\n%xmode Minimal\nimport torch", *earlier]:
+                    kernel.ok(cell)
+                times.append(min(round_trip(kernel, failing) for _ in range(3)))
+        print(f"{usual:,} and {usual * 10:,} {name}: {times[0] * 1000:.0f} and {times[1] * 1000:.0f} ms")
+
+
 def main() -> None:
     loading()
     succeeding_cell()
     for name, cell in FAILING.items():
         failing_cell(name, cell)
+    growth()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from dataclasses import replace
 from types import TracebackType
 
 from tensorscope import limits
-from tensorscope.capture.autograph import as_written
+from tensorscope.capture.autograph import as_written, is_generated, replaced_error
 from tensorscope.introspect import is_a
 from tensorscope.scene import Failure, Frame, LibraryFrame
 from tensorscope.source.instructions import locate
@@ -39,7 +39,7 @@ def _wrapped_error(failure: Failure) -> BaseException | None:
     """The error to explain, where this one is a group or the user's own `raise ... from`."""
     error = failure.error
     if is_a(error, BaseExceptionGroup):
-        return BaseExceptionGroup.exceptions.__get__(error)[0]  # type: ignore[attr-defined, no-any-return]
+        return BaseExceptionGroup.exceptions.__get__(error)[0]  # type: ignore[no-any-return]
     return (error.__cause__ or error.__context__) if isinstance(failure.site.node, ast.Raise) else None
 
 
@@ -51,7 +51,7 @@ def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook
         real = step.tb_frame
         filename = real.f_code.co_filename
         unit, line = timed if filename.startswith("<timed") and timed[0] else (notebook.unit_of(filename), None)
-        located = unit and locate(unit, real.f_code, step.tb_lasti, line)
+        located = unit and locate(unit, real.f_code, step.tb_lasti, line, _truth_failed(error, step))
         if located:
             written = as_written(located[0], notebook)
             located = (written, located[1]) if written else None
@@ -70,8 +70,17 @@ def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook
     return Failure(error, tuple(frames), tuple(below)) if frames else None
 
 
+def _truth_failed(error: BaseException, step: TracebackType) -> bool:
+    called = step.tb_next.tb_frame.f_code.co_name if step.tb_next else ""
+    return called == "__bool__" or "is ambiguous" in Failure(error, ()).message
+
+
 def _steps(error: BaseException) -> Iterator[TracebackType]:
     """A library that catches an error and raises its own hides the frames that matter, so those follow."""
+    if original := replaced_error(error):
+        yield from itertools.takewhile(lambda step: not is_generated(step), _chain(error.__traceback__))
+        yield from _steps(original)
+        return
     yield from _chain(error.__traceback__)
     visited = {id(error)}
     while (inner := error.__cause__ or error.__context__) and id(inner) not in visited and inner.__traceback__:

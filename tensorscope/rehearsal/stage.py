@@ -99,8 +99,8 @@ def rehearse(notebook: Notebook, frames: Sequence[Frame], staging: Staging, dead
     interpreter = Interpreter(notebook, Meter(deadline, staging.placement), path)
     interpreter.uses_live_rounds, interpreter.sandbox.batch = staging.live_rounds, staging.batch
     for operand in staging.given:
-        if operand.site and (place := notebook.carry(operand.site)) and place.text == operand.site.text:
-            interpreter.given[place.node] = operand.value
+        if operand.site and (moved := notebook.carry(operand.site)) and moved.text == operand.site.text:
+            interpreter.given[moved.node] = operand.value
 
     def replay() -> None:
         scope = interpreter.sandbox.globals_for(frames[0].globals)

@@ -23,8 +23,13 @@ def _instructions(code: CodeType, _filename: str) -> list[dis.Instruction]:
     return list(dis.get_instructions(code))
 
 
-def locate(unit: Unit, code: CodeType, offset: int, line: int | None = None) -> tuple[Site, Use] | None:
-    """What the instruction at `offset` was doing. `line` is given for code that was compiled from that line alone."""
+def locate(
+    unit: Unit, code: CodeType, offset: int, line: int | None = None, truth_failed: bool = False
+) -> tuple[Site, Use] | None:
+    """What the instruction at `offset` was doing. `line` is given for code that was compiled from that line alone.
+
+    In Python 3.13 one instruction both compares and tests the result, so only the error tells if `truth_failed`.
+    """
     done = [step for step in _instructions(code, code.co_filename) if step.offset <= offset]
     if not done:
         return None
@@ -42,6 +47,8 @@ def locate(unit: Unit, code: CodeType, offset: int, line: int | None = None) -> 
         fields = [field for field in _fields(nodes[0]) if field in nodes]
         return Site(unit, fields[earlier.count(name) % len(fields)] if fields else nodes[0]), "evaluate"
     node = nodes[-1]
+    if truth_failed and name == "COMPARE_OP" and done[-1].argrepr.startswith("bool("):
+        return Site(unit, node), "test"
     if name in ("FOR_ITER", "GET_ITER"):
         if isinstance(node, COMPREHENSIONS):
             return Site(unit, node.generators[earlier.count("FOR_ITER") % len(node.generators)].iter), "iterate"

@@ -94,7 +94,7 @@ class Notebook:
         text = "".join(linecache.getlines(filename))
         if not text:
             return None
-        if not _is_cell(filename):
+        if not is_cell(filename):
             return Unit(text, text, os.path.basename(filename), path=filename)
         lines = without_timing(text).rstrip().splitlines()
         for run in reversed(self.runs):
@@ -111,9 +111,9 @@ class Notebook:
         return self.carry(Site(unit, matches[0])) if len(matches) == 1 else None
 
 
-def _is_cell(filename: str) -> bool:
+def is_cell(filename: str) -> bool:
     """IPython gives cells no modification time. Version 7 does, and lists them apart."""
-    return linecache.cache[filename][1:2] == (None,) or filename in getattr(linecache, "_ipython_cache", ())
+    return linecache.cache.get(filename, ())[1:2] == (None,) or filename in getattr(linecache, "_ipython_cache", ())
 
 
 def _defines(node: ast.AST, code: CodeType) -> bool:

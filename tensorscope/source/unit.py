@@ -7,7 +7,7 @@ import bisect
 import itertools
 import re
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar, cast
@@ -57,7 +57,7 @@ class Unit:
     path: str | None = None
     parent: Unit | None = None
     patches: tuple[Patch, ...] = ()
-    _facts: dict[Hashable, object] = field(default_factory=dict, repr=False)
+    _facts: dict[object, object] = field(default_factory=dict, repr=False)
 
     @cached_property
     def parsed(self) -> ast.Module | None:
@@ -81,7 +81,7 @@ class Unit:
     def nodes(self) -> list[ast.expr | ast.stmt]:
         return [node for node in self.parents if isinstance(node, ast.expr | ast.stmt)]
 
-    def cached(self, key: Hashable, work_out: Callable[[], T]) -> T:
+    def cached(self, key: object, work_out: Callable[[], T]) -> T:
         """For facts about the tree, which many rules ask for and which hold as long as the unit does."""
         if key not in self._facts:
             self._facts[key] = work_out()

@@ -1,6 +1,7 @@
 """The notebook behaves as it would without tensorscope. Each test runs in real kernels."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -107,9 +108,14 @@ CELLS = [
 ]
 
 
+def traceback_of(message):
+    """IPython 7 names a cell's file after the kernel's process."""
+    return re.sub(r"ipykernel_\d+", "", str(message["content"].get("traceback")))
+
+
 def observed(kernel, cell):
     reply = kernel.run(cell)
-    seen = [(message["msg_type"], message["content"].get("traceback")) for message in reply.messages]
+    seen = [(message["msg_type"], traceback_of(message)) for message in reply.messages]
     seen = [entry for entry in seen if entry[0] in ("error", "execute_result")]
     return (reply.status, reply.error, seen, "user's function" in reply.printed, reply.printed.count("function")), reply
 

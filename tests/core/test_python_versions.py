@@ -74,6 +74,13 @@ def test_a_truth_test_points_at_what_was_tested(notebook, cell):
 
 
 @pytest.mark.parametrize(
+    ("condition", "rule"), [("keep == keep", "condition-on-many-values"), ("keep > frames", "broadcast-axis")]
+)
+def test_a_comparison_that_fails_is_told_from_a_test_of_its_result(notebook, condition, rule):
+    assert notebook.run(f"{DATA}if {condition}: pass").rule == rule
+
+
+@pytest.mark.parametrize(
     "cell", ["for a in one: pass", "[a for a in one]", "list(a for a in one)", "[a for _ in masks for a in one]"]
 )
 def test_a_loop_points_at_what_was_looped_over(notebook, cell):
