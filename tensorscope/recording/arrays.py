@@ -22,7 +22,7 @@ def _as_array(tensor: Any) -> Any:
     if type(tensor) is np.ndarray or is_number(type(tensor)):
         return np.asarray(tensor)
     facts = facts_of(tensor)
-    adapter = facts and adapter_for(facts.framework)
+    adapter = adapter_for(facts.framework) if facts else None
     # Reading all of a memory map would load the file, and a masked array's hidden values are not its own.
     if facts is None or adapter is None or facts.framework == "numpy" or math.prod(facts.shape) > _MOST_CONVERTED:
         return None
@@ -31,7 +31,7 @@ def _as_array(tensor: Any) -> Any:
 
 class ArrayReader:
     def read(self, tensor: Any) -> Value:
-        facts = facts_of(tensor) or Facts("numpy", (), tensor.dtype.name, nbytes=tensor.nbytes)
+        facts = facts_of(tensor) or Facts("numpy", (), tensor.dtype.name if is_number(type(tensor)) else "object")
         value = Value(facts, self.extent(tensor))
         if type(tensor) is np.ndarray:
             value.storage = id(tensor if tensor.base is None else tensor.base)

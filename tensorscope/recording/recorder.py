@@ -66,10 +66,9 @@ class Recorder:
         news = shape not in line.shapes and len(line.shapes) < _SHAPES_PER_LINE
         if news:
             line.shapes[tuple(shape)] = None
-        if extent is not None:
-            line.last = extent
-            if not math.isfinite(extent[0]) or not math.isfinite(extent[1]):
-                trouble = "nan" if math.isnan(extent[0]) else "inf"
+        line.last = extent
+        if extent is not None and not (math.isfinite(extent[0]) and math.isfinite(extent[1])):
+            trouble = "nan" if math.isnan(extent[0]) else "inf"
         if trouble and trouble not in line.troubles:
             line.troubles.add(trouble)
             # What follows is recorded too, to see whether the code deals with it.
@@ -85,7 +84,7 @@ class Recorder:
     def end(self, step: Step, result: Any) -> None:
         with contained("recording a result"):
             step.result = self.snapshots.take(result, _round_number(step.line), step.in_place)
-            step.index, inputs = len(self.steps), step.inputs
+            step.index, step.passes, inputs = len(self.steps), self.training.passes, step.inputs
             for value in values_in(step.result):
                 if value.step is None and value not in inputs and not value.uses:
                     value.step = step

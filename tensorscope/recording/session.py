@@ -65,7 +65,8 @@ class Session:
         """Called again after each import, as the traced cell may be the one that brings torch in."""
         if self._torch is None and self.recorder.active and sys.modules.get("torch") is not None:
             with contained("tracing torch"):
-                from tensorscope.frameworks.torch.tracing import PLAIN, TorchTracer
+                from tensorscope.frameworks.torch.tracing import TorchTracer
+                from tensorscope.frameworks.torch.tracing_values import PLAIN
 
                 self._torch = TorchTracer(self.recorder)
                 self.recorder.snapshots.readers.update(dict.fromkeys(PLAIN, self._torch.reader))

@@ -63,7 +63,7 @@ class Snapshots:
             return thing[:_CHARACTERS]
         if kind is slice:
             return slice(*(part if type(part) is int else None for part in (thing.start, thing.stop, thing.step)))
-        members = instance_dict(thing).get("data") if is_a(thing, collections.UserDict) else thing
+        members: Any = instance_dict(thing).get("data") if is_a(thing, collections.UserDict) else thing
         if depth < _DEPTH and is_a(members, dict):
             pairs = itertools.islice(dict.items(members), _MEMBERS)
             return {key: self.take(item, round_number, fresh, depth + 1) for key, item in pairs if type(key) is str}

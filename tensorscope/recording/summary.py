@@ -8,7 +8,7 @@ from tensorscope.scene.trace import Trace, assigned_name
 from tensorscope.wording import code, listed, shape_text
 
 MOST_ROWS = 150
-_COLUMNS = ("Line", "Operation", "Shape", "Type", "Values", "Rounds")
+_COLUMNS = ("Operation", "Shape", "Type", "Values", "Rounds")
 
 
 def shown_steps(trace: Trace) -> list[Step]:
@@ -28,14 +28,13 @@ def blocks(trace: Trace, steps: list[Step], marked: set[Line]) -> tuple[Block, .
     curves = (("Loss", training.losses), ("Gradient norm", training.norms))
     plots = [Series(title, tuple(curve.steps), tuple(curve.values)) for title, curve in curves if len(curve.steps) > 1]
     kept = [step for at, step in enumerate(steps) if at < MOST_ROWS or step.line in marked]
-    rows = tuple(_row(trace, step, step.line in marked) for step in kept)
+    rows = tuple(_row(step, step.line in marked) for step in kept)
     return (*plots, Table("Trace", _COLUMNS, rows, folded=True)) if rows else tuple(plots)
 
 
-def _row(trace: Trace, step: Step, marked: bool) -> Row:
+def _row(step: Step, marked: bool) -> Row:
     line, site, first = step.line, step.site, step.output
     assert first is not None
-    where = str(site.location.line) if site.unit is trace.cell.unit else site.where
     if step.layer and not step.written:
         what = f"{code(step.layer.name)} {step.layer.held.kind}"
     else:
@@ -43,7 +42,6 @@ def _row(trace: Trace, step: Step, marked: bool) -> Row:
         what = (site.statement if target else site).code
     values, last = first.range_text, range_text(line.last)
     cells = (
-        where,
         what,
         listed(map(shape_text, line.shapes), last="then"),
         f"{first.dtype} {first.facts.device or ''}".strip(),

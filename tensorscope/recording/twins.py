@@ -16,6 +16,7 @@ from typing import Any
 
 from tensorscope.introspect import is_a, is_library_file
 from tensorscope.recording.instrument import TAPS, Instrumenter, Layout
+from tensorscope.source.notebook import is_cell
 
 
 class Twins:
@@ -68,8 +69,7 @@ class Twins:
         return twin
 
     def _tapped(self, code: types.CodeType) -> types.CodeType | None:
-        cached = linecache.cache.get(code.co_filename, ())
-        if cached[1:2] != (None,):  # only cells have no modification time
+        if not is_cell(code.co_filename):
             return None
         flags = (code.co_flags & __future__.annotations.compiler_flag) | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         try:
@@ -107,7 +107,7 @@ def _call_method(kind: type) -> Any:
 def _defines(node: ast.AST, code: types.CodeType) -> bool:
     if not isinstance(node, ast.FunctionDef) or node.name != code.co_name:
         return False
-    return min(part.lineno for part in [node, *node.decorator_list]) == code.co_firstlineno
+    return (node.decorator_list[0] if node.decorator_list else node).lineno == code.co_firstlineno
 
 
 def _nested(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -193,6 +193,7 @@ class Step:
     Arguments and results are Values, numbers, strings, None, slices, Helds, or tuples and dicts of those.
     `name` is the same for every spelling: `add` for `a + b`, `a.add_(b)` and `np.add(a, b)`.
     A `boundary` is a call of a layer or of the user's function, whose inside has steps of its own.
+    `passes` counts the backward passes before it.
     """
 
     line: Line
@@ -207,6 +208,7 @@ class Step:
     in_place: bool = False
     boundary: bool = False
     grad_enabled: bool = True
+    passes: int = 0
 
     @property
     def name(self) -> str:
@@ -306,6 +308,7 @@ class Training:
     losses: Curve = field(default_factory=Curve)
     norms: Curve = field(default_factory=Curve)
     nodes: set[int] = field(default_factory=set)
+    last_loss_node: int | None = None
     weights: list[Weight] = field(default_factory=list)
     updates: list[Updates] = field(default_factory=list)
     bad_pass: int | None = None

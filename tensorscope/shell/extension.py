@@ -108,7 +108,9 @@ class Extension:
         if error is not None:
             kept = tracer.session.operands(error, notebook) if tracer else None
             analysis = diagnose_error(error, notebook, deadline, ignored, kept)
-        return analysis or (tracer and tracer.report(notebook, deadline, ignored, finished=error is None))
+        if analysis is None and tracer:
+            return tracer.report(notebook, deadline, ignored, finished=error is None)
+        return analysis
 
 
 def _last_error() -> BaseException | None:

@@ -19,7 +19,7 @@ from tensorscope.trace import diagnose_trace
 from tensorscope.wording import code
 
 
-class CellTracer:
+class CellTracer(ast.NodeTransformer):
     """It is one of the shell's AST transformers only while its cell runs."""
 
     def __init__(self, shell: InteractiveShell, raw: str, options: list[str]) -> None:

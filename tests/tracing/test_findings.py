@@ -580,6 +580,69 @@ for xb, yb in batches():
 mean = total.item() / 48
 # check
 assert not total.requires_grad
+## graph-kept: the last loss of each epoch
+model = mlp()
+opt = torch.optim.Adam(model.parameters())
+# %%
+history = {"loss": []}
+for epoch in range(3):
+    for xb, yb in batches():
+        opt.zero_grad()
+        loss = F.cross_entropy(model(xb), yb)
+        loss.backward()
+        opt.step()
+    history["loss"].append(loss)
+# check
+assert history["loss"][-1] == loss.item() and isinstance(history["loss"][0], float)
+## loop-variable-rebound: scaling a list of pictures
+pictures = [torch.full((2, 2), 255.0) for _ in range(3)]
+# %%
+for picture in pictures:
+    picture = picture / 255
+batch = torch.stack(pictures)
+# check
+assert batch.max() == 1
+## outer-broadcast: gradient descent in NumPy
+A, b = X.numpy(), t.numpy()
+# %%
+w = np.zeros((6, 1))
+for _ in range(90):
+    error = A @ w - b
+    loss = (error**2).mean()
+    w = w - 0.2 * A.T @ error / 48
+# check
+assert w.shape == (6, 1) and loss < 1e-3
+## scrambled-axes: a matrix
+series = rng.normal(size=(50, 3))
+# %%
+means = series.reshape(3, -1).mean(axis=1)
+# check
+assert np.allclose(means, series.mean(axis=0))
+## batch-layout: the first token
+layer = nn.TransformerEncoderLayer(8, 2, 16, dropout=0.0)
+# %%
+scores = nn.Linear(8, 2)(layer(torch.randn(3, 5, 8))[:, 0])
+# check
+assert layer.self_attn.batch_first
+## batch-layout: sizes that are named
+batch_size, seq_len = 4, 7
+rnn, x = nn.GRU(2, 3), torch.randn(batch_size, seq_len, 2)
+# %%
+out, _ = rnn(x)
+# check
+assert torch.allclose(out[1], rnn(x[1:2])[0][0], atol=1e-6)
+## first-nan: a mask times -Inf
+keep = (torch.arange(6) < 4).float()
+weights = (X + (1 - keep) * float("-inf")).softmax(-1)
+# check
+assert torch.allclose(weights[:, :4], X[:, :4].softmax(-1))
+## zeroed-data: rows normalised in an integer array
+counts = np.array([[1, 3], [2, 6]])
+# %%
+for row in range(2):
+    counts[row] = counts[row] / counts[row].sum()
+# check
+assert np.allclose(counts, [0.25, 0.75])
 ## graph-kept: validation with gradients on
 model = mlp().eval()
 # %%

@@ -45,6 +45,15 @@ grid[:2][:, 0] = 2
 part = grid[[0, 1]]
 part[0] = 5
 print(part, grid)
+## a loop variable that is changed and used
+rows, total = list(X[:4]), 0
+for row in rows:
+    row = row / 2
+    total += row.sum()
+print(len(rows))
+## sizes that are named, time first
+batch_size, seq_len = 4, 7
+out, _ = nn.GRU(2, 3)(torch.randn(seq_len, batch_size, 2))
 ## in-place and shown results
 model, x = mlp(), X.clone()
 model.float()
@@ -230,6 +239,26 @@ model = mlp(3, nn.Dropout(0.3))
 with torch.no_grad():
     draws = torch.stack([model(X).softmax(1) for _ in range(10)])
 accuracy = (draws.mean(0).argmax(1) == y).float().mean()
+## Monte Carlo dropout on slices and on a repeated batch
+model = mlp(3, nn.Dropout(0.3))
+# %%
+with torch.no_grad():
+    votes = [model(X[:20]).argmax(1) for _ in range(5)]
+    guess = model(X.repeat(4, 1)).softmax(1).view(4, 48, 3).mean(0).argmax(1)
+## batch statistics that are frozen halfway
+model = mlp(3, nn.BatchNorm1d(16))
+opt = torch.optim.Adam(model.parameters())
+for k in range(8):
+    if k == 4:
+        model[2].eval()
+    opt.zero_grad()
+    F.cross_entropy(model(X), y).backward()
+    opt.step()
+## the activations of each layer
+h, activations = X, []
+for layer in nn.Sequential(nn.Linear(6, 6), nn.Linear(6, 6), nn.Linear(6, 6)).eval():
+    h = layer(h)
+    activations.append(h)
 ## batch statistics brought up to date
 model = mlp(3, nn.BatchNorm1d(16))
 # %%

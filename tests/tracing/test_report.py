@@ -1,5 +1,10 @@
 """What a trace report holds and says."""
 
+import json
+from pathlib import Path
+
+import torch
+
 from tests.tracing.support import traced
 
 LOOP = """
@@ -21,10 +26,10 @@ def blocks(result):
 def test_a_loop_folds_into_one_row_for_each_layer(notebook):
     result = traced(notebook, LOOP)
     table = blocks(result)["Trace"]
-    rows = {row["cells"][1]: row["cells"] for row in table["rows"]}
+    rows = {row["cells"][0]: row["cells"] for row in table["rows"]}
     assert result.report["title"].startswith("Nothing suspicious") and table["folded"]
-    assert rows["`model[0]` Linear"][2:4] == ["(48, 16) then (5, 16)", "float32 cpu"]
-    assert rows["`model[0]` Linear"][5] == "30"
+    assert rows["`model[0]` Linear"][1:3] == ["(48, 16) then (5, 16)", "float32 cpu"]
+    assert rows["`model[0]` Linear"][4] == "30"
     assert blocks(result)["Loss"]["values"][-1] == notebook["loss"].item()
     assert len(blocks(result)["Gradient norm"]["values"]) == 30
 
@@ -33,6 +38,7 @@ def test_light_keeps_the_loss_and_sees_it_turn_nan(notebook):
     result = traced(notebook, LOOP.replace("    loss.backward()", "    (loss / (20 - step)).backward()"), " --light")
     assert result.report["omitted"] == ["After the first steps, only the loss and the gradients were watched."]
     assert blocks(result)["Loss"]["values"][20] is None
+    assert torch.autograd.backward.__module__ == "torch.autograd"
     assert result.finding["headline"] == "The loss turns NaN or Inf in backward pass 21"
 
 
@@ -53,7 +59,7 @@ def test_habits_are_notes(notebook):
     result = traced(
         notebook,
         """
-        model = mlp()
+        model = nn.Linear(6, 2)
         for xb in torch.utils.data.DataLoader(X, batch_size=8):
             model.forward(xb).sum().backward()
         """,
@@ -97,7 +103,8 @@ def test_the_messages_about_axes_activations_and_training(notebook):
     assert traced(notebook, "column = t[:, None]\nloss = F.mse_loss(column, t)").message == (
         "`column` (48, 1) and `t` (48,) broadcast to (48, 48)\n"
         "One is a column and the other is flat, so `F.mse_loss(column, t)` does not go sample by sample: every "
-        "prediction is compared with every target. The loss or accuracy that is worked out from all those pairs is wrong."
+        "prediction is compared with every target. The loss or accuracy that is worked out from all "
+        "those pairs is wrong."
     )
     assert traced(notebook, "p = torch.zeros(2, 2).softmax(1)\nloss = F.cross_entropy(p, y[:2] * 0)").message == (
         "`F.cross_entropy(p, y[:2] * 0)` is given probabilities, so softmax is applied twice\n"
@@ -110,3 +117,16 @@ def test_the_messages_about_axes_activations_and_training(notebook):
         "`backward()` adds to the gradients that are already there, so they accumulate unless `zero_grad()` resets "
         "them. Of the first 8 steps, 7 also applied the gradients of earlier batches again."
     )
+
+
+def test_the_demo_notebook_shows_what_it_says(notebook):
+    demo = json.loads((Path(__file__).parents[2] / "demo_notebooks" / "silent-bugs.ipynb").read_text())
+    sources = ["".join(cell["source"]) for cell in demo["cells"] if cell["cell_type"] == "code"]
+    reports = [result.report for result in map(notebook.run_cell, sources[1:]) if result.report]
+    assert [[(found["rule"], found["fixes"][0]["checked"]) for found in report["findings"]] for report in reports] == [
+        [("zeroed-data", "values")],
+        [("nan-gradient", "values")],
+        [("outer-broadcast", "values")],
+        [("activation-twice", "values"), ("stale-gradients", "values")],
+        [],
+    ]

@@ -44,7 +44,20 @@ with torch.autocast("cpu"), torch.inference_mode():
     result = [model(X)]
 result.append(torch.jit.trace(model, X)(X))
 ## a loader's workers
-result = list(torch.utils.data.DataLoader(X, batch_size=24, num_workers=1, collate_fn=lambda rows: torch.stack(rows) * 2))
+def collate(rows):
+    return torch.stack(rows) * 2
+result = list(torch.utils.data.DataLoader(X, batch_size=24, num_workers=1, collate_fn=collate))
+## a dataset
+class Rows(torch.utils.data.Dataset):
+    def __init__(self, scale):
+        self.scale = scale
+    def __len__(self):
+        return 8
+    def __getitem__(self, at):
+        return img[at] * self.scale
+plain = Rows.__getitem__
+result = list(torch.utils.data.DataLoader(Rows(0.5), batch_size=2, shuffle=True))
+assert Rows.__getitem__ is plain
 ## threads
 from concurrent.futures import ThreadPoolExecutor
 with ThreadPoolExecutor(2) as pool:
@@ -102,6 +115,11 @@ def test_it_always_disarms(notebook, ending):
     assert "__call__" not in vars(torch.nn.MultiheadAttention)
     assert not hasattr(builtins, TAPS) and notebook.shell.ast_transformers == []
     assert ending == "x = (" or TAPS not in notebook["twice"].__code__.co_names
+
+
+def test_a_generator_goes_on_after_its_cell(notebook):
+    traced(notebook, "def rows():\n    for row in img:\n        yield row / 2\nstream = rows()\nnext(stream)")
+    notebook.holds("assert np.array_equal(next(stream), img[1] / 2)")
 
 
 def test_an_interrupted_cell_reports_what_it_had_done(notebook):

@@ -42,7 +42,8 @@ _QUERIES = {
     *("set", "delete", "set_grad_enabled", "element_size", "ndimension", "nelement", "deepcopy", "reduce_ex", "dir"),
     *("register_hook", "retain_grad", "untyped_storage", "storage_offset", "device", "index", "setstate"),
 }
-_REARRANGING = {
+_KEEPING_FINITE = {
+    *("relu", "max_pool1d", "max_pool2d", "max_pool3d"),
     *("reshape", "getitem", "permute", "transpose", "t", "T", "mT", "squeeze", "unsqueeze", "flatten", "expand"),
     *("contiguous", "detach", "data", "clone", "split", "chunk", "unbind", "empty", "empty_like", "new_empty", "cpu"),
 }
@@ -107,7 +108,7 @@ class TorchTracer(TorchFunctionMode):
         for kind in _WITH_FAST_PATHS:
             if "__call__" not in vars(kind):
                 self._undo.callback(delattr, kind, "__call__")
-                kind.__call__ = self._fast_path_call()
+                kind.__call__ = self._fast_path_call()  # type: ignore[method-assign]
 
     def stop(self) -> None:
         self._undo.close()
@@ -161,12 +162,13 @@ class TorchTracer(TorchFunctionMode):
         tensor = result[0] if type(result) is tuple and result else result
         if type(tensor) not in PLAIN:
             return False
-        with torch._C.DisableTorchFunction():
+        with contained("checking a result"), torch._C.DisableTorchFunction():
             if tensor.is_nested:
                 return False
-            extent = extent_of(tensor) if line.name not in _REARRANGING and tensor.is_floating_point() else None
+            extent = extent_of(tensor) if line.name not in _KEEPING_FINITE and tensor.is_floating_point() else None
             steep = line.name in _STEEP_AT and tensor.requires_grad and _is_steep(line.name, args)
             return self.sink.stands_out(line, tensor.shape, extent, "steep" if steep else "eval mode" * switched_off)
+        return False
 
     def _begin(
         self, line: Line, operation: _Operation, args: Sequence[Any], kwargs: dict[str, Any], frame: FrameType | None
@@ -197,7 +199,7 @@ class TorchTracer(TorchFunctionMode):
         settings = {name: value for name, value in instance_dict(layer).items() if type(value) in (bool, int, float)}
         if type(layer) is torch.nn.TransformerEncoder or type(layer) is torch.nn.TransformerEncoderLayer:
             inner = (part for part in layer.modules() if type(part) is torch.nn.MultiheadAttention)
-            settings.update({"batch_first": part.batch_first for part in inner})
+            settings["batch_first"] = any(part.batch_first for part in inner)
         path, in_training = self._paths[id(model)].get(id(layer)), bool(instance_dict(model).get("training"))
         return LayerSeen(self.sink.hold(layer), self.sink.hold(model), path, settings, in_training)
 

@@ -76,6 +76,7 @@ class TrainingWatch:
         """True for the first pass whose gradients are not finite."""
         training, norm = self.training, None
         training.passes += 1
+        training.last_loss_node = loss.grad_fn._sequence_nr() if loss.grad_fn else None
         value = loss.item() if loss.numel() == 1 and is_dense(loss) else None
         if value is not None:
             training.losses.add(training.passes, value)
@@ -87,7 +88,7 @@ class TrainingWatch:
             training.norms.add(training.passes, norm)
         by_hand = training.passes <= _EXAMINED_STEPS and not self._optimizers
         witness = next(filter(_has_gradient, self._latest), None) if by_hand else None
-        self._by_hand = witness and self._fingerprint(witness)
+        self._by_hand = self._fingerprint(witness) if witness else None
         return norm is not None and not math.isfinite(norm) and training.bad_pass is None and not self._suspect
 
     def suspect(self, step: Step | None) -> None:

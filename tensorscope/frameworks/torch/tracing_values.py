@@ -62,6 +62,8 @@ class TorchReader:
                 except RuntimeError:  # a view whose base was changed in another grad mode
                     return value
                 value.node = None if node is None else node._sequence_nr()
+                if value.node is not None and value.node == self._training.last_loss_node:
+                    self._training.nodes.add(value.node)
                 value.weight = self.weight(tensor) if node is None else None
         return value
 

@@ -32,10 +32,8 @@ def _other_reads(trace: Trace, consumer: Step) -> list[Site]:
 
 def _needs_values(read: Site, consumer: Step) -> bool:
     calls = {site.called for site in read.ancestors() if site.called}
-    if (
-        read.statement.start < consumer.site.start
-        or (isinstance(read.parent and read.parent.node, ast.Attribute)
-        and not calls)
+    if read.statement.start < consumer.site.start or (
+        isinstance(read.parent and read.parent.node, ast.Attribute) and not calls
     ):
         return False
     return not calls & {"argmax", "topk", "argsort", "size", "len"} and "_, " not in read.statement.text

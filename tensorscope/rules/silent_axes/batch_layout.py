@@ -1,12 +1,14 @@
 """A recurrent or attention layer, or a packed sequence, takes the batch axis for the time axis.
 
 The layer's `batch_first` is compared with how the code treats the same axes: which one it pools over or takes the last
-step of, and whether the input came batch first from a loader or from `pad_sequence`. It offers to set `batch_first`.
+step of, whether the input came batch first from a loader or from `pad_sequence`, and what the sizes are called.
+It offers to set `batch_first`.
 """
 
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from tensorscope.rules.silent_values import _flow as flow
@@ -15,9 +17,12 @@ from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Trace
 from tensorscope.source import edits
 from tensorscope.source.site import Site
+from tensorscope.wording import code
 
 _RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 _ATTENDING = ("MultiheadAttention", "TransformerEncoderLayer", "TransformerEncoder")
+_BATCH_NAME = re.compile(r"B|(?i:bs|batch(_?size)?|n(um)?_(samples|sequences|seqs|sentences))")
+_LENGTH_NAME = re.compile(r"T|(?i:(seq(uence)?|max)_?len(gth)?|time_?steps|window(_size)?|bptt)")
 _POOLING = ("mean", "max", "amax", "sum")
 _KEEPING_AXES = flow.CONVERSIONS | frozenset("add mul div dropout relu tanh gelu layer_norm linear embedding".split())
 
@@ -32,6 +37,7 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         if first is None or given.shape[first] == 1 == given.shape[not first]:
             continue
         sign = _used_as_time(made, int(not first)) or (None if first else _came_batch_first(trace, step, given))
+        sign = sign or (None if first else _first_token(step, made) or _named_sizes(trace, given))
         if sign:
             yield _layer_bug(trace, step, given, first, sign)
     yield from _packing(trace)
@@ -53,6 +59,24 @@ def _used_as_time(made: Value, axis: int) -> str | None:
         elif use.name == "getitem" and index[0] == -1:
             signs[0] = f"{use.site.code} takes the last step along axis 0"
     return None if 1 - axis in signs else signs.get(axis)
+
+
+def _first_token(step: Step, made: Value) -> str | None:
+    for use in flow.users(made, _KEEPING_AXES) if step.name in _ATTENDING and made.shape[1] > 1 else ():
+        picks = use.name == "getitem" and type(index := use.argument(1)) is tuple and index[:2] == (slice(None), 0)
+        if picks and any(end.name == "linear" for end in flow.users(use.output, {"dropout", "layer_norm"})):
+            return f"{use.site.code} takes the first token along axis 1"
+    return None
+
+
+def _named_sizes(trace: Trace, given: Value) -> str | None:
+    sizes = {name: value for name, value in trace.probe.variables().items() if type(value) is int}
+    batches = {value: name for name, value in sizes.items() if _BATCH_NAME.fullmatch(name)}
+    lengths = {value: name for name, value in sizes.items() if _LENGTH_NAME.fullmatch(name)}
+    first, second = given.shape[:2]
+    if first not in batches or second not in lengths or first in lengths or second in batches:
+        return None
+    return f"{first} is {code(batches[first])} and {second} is {code(lengths[second])}"
 
 
 def _came_batch_first(trace: Trace, step: Step, given: Value) -> str | None:
@@ -86,7 +110,8 @@ def _layer_bug(trace: Trace, step: Step, given: Value, first: bool, sign: str) -
     flip = edits.set_argument(made, None, "batch_first", str(not first))
     return Bug(
         f"{flow.title(step)} takes the batch axis of {name.code} for the time axis",
-        f"This {step.layer.held.kind if step.layer else 'layer'} has `batch_first={first}`, so it reads {name.shape_text} as a "
+        f"This {step.layer.held.kind if step.layer else 'layer'} has `batch_first={first}`, so it "
+        f"reads {name.shape_text} as a "
         f"batch of {batch} sequences with {time} time steps each. But {sign}. "
         "The layer therefore runs across different samples, not along each sequence.",
         [Proposal(f"Create {flow.title(step)} with `batch_first={not first}`", [flip])] if decided else [],

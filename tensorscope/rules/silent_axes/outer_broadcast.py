@@ -22,7 +22,10 @@ _SIZES = frozenset("pow square abs".split())
 _ELEMENTWISE = _SIZES | flow.CONVERSIONS | frozenset("add sub mul div neg sqrt".split())
 _TOTALS = frozenset("mean sum count_nonzero average norm".split())
 _PREDICTING = flow.LAYERS | flow.PRODUCTS | {"argmax", "max", "predict"}
-_ON_PURPOSE = r"pair|every \w+ (\w+ )?(against|with)|all[- ]\w+[- ]all|outer|matrix|kernel|gram|each other|cross(?!.?entropy)|broadcast"
+_ON_PURPOSE = (
+    r"pair|every \w+ (\w+ )?(against|with)|all[- ]\w+[- ]all|outer|matrix|kernel|gram|each other|"
+    r"cross(?!.?(entropy|val))|broadcast"
+)
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
@@ -45,7 +48,8 @@ def inspect(trace: Trace) -> Iterator[Bug]:
     yield Bug(
         f"{tall.code} {tall.shape_text} and {flat.code} {flat.shape_text} broadcast{result}",
         f"One is a column and the other is flat, so {flow.title(step)} does not go sample by sample: every "
-        f"prediction is {what} with every target. The loss or accuracy that is worked out from all those pairs is wrong.",
+        f"prediction is {what} with every target. The loss or accuracy that is worked out from all "
+        "those pairs is wrong.",
         [Proposal("Give both the same shape", [_edit(trace, *mistake) for mistake in found.values()])],
         [tall, flat, *([] if step.name in flow.DISTANCE_LOSSES else [trace.made(step)])],
         {tall: [-1], flat: [-1]},
@@ -96,12 +100,15 @@ def _ends_in(trace: Trace, step: Step, column: int) -> Step | None:
 
 
 def _wants_column(step: Step, column: int, end: Step) -> bool:
-    """A target that is built for a loss has to suit the prediction that it meets there."""
-    return (
-        end is not step
-        and end.name in flow.DISTANCE_LOSSES
-        and step.arguments[column].shape in (value.shape for value in end.inputs)
-    )
+    """A target has to suit the prediction that it meets in a loss, and a residual the weights that it updates."""
+    tall = step.arguments[column]
+    if end is step:
+        return False
+    if end.name in flow.DISTANCE_LOSSES:
+        return tall.shape in (value.shape for value in end.inputs)
+    following = flow.later(step.output, lambda use: use.name in _ELEMENTWISE)
+    is_prediction = any(source.name in flow.PRODUCTS for source in flow.earlier(tall))
+    return is_prediction and any(use.name in flow.PRODUCTS for use in following)
 
 
 def _edit(trace: Trace, step: Step, column: int, end: Step) -> edits.Edit:

@@ -70,7 +70,8 @@ def _is_regrouping(trace: Trace, step: Step, given: Value, made: Value) -> bool:
         return True
     named = any(site.find(ast.Name) for at in (1, 2) if (site := trace.site_of(step, at)))
     feeds_product = any(use.name in flow.PRODUCTS | flow.LAYERS for use in made.uses)
-    return given.ndim == 2 and not (feeds_product or (named and _is_consumed(made)))
+    divides = max(given.shape) % min(given.shape) == 0
+    return given.ndim == 2 and not (feeds_product or ((named or not divides) and _is_consumed(made)))
 
 
 def _permutation(trace: Trace, step: Step, given: Value, order: list[int]) -> edits.Edit:
@@ -149,7 +150,8 @@ def _bug(trace: Trace, step: Step, changes: list[edits.Edit]) -> Bug:
     before, after = trace.given(step, 0), trace.made(step)
     return Bug(
         f"`{step.site.called}` scrambles {before.code}: it cannot swap axes",
-        f"{before.code} has shape {before.shape_text}, and is reshaped to {shape_text(after.shape)}. That keeps the values "
+        f"{before.code} has shape {before.shape_text}, and is reshaped to {shape_text(after.shape)}. "
+        "That keeps the values "
         "in their order in memory and only cuts them up anew, so values of different axes are mixed. "
         "Moving an axis takes a permute or transpose.",
         [Proposal("Move the axes instead", changes)],

@@ -32,7 +32,8 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         result = trace.made(step)
         yield Bug(
             f"The softmax in {result.code} is over the wrong axis",
-            f"{total.site.code} adds up across the samples of the batch, so the rows of {made.shape_text} do not add up "
+            f"{total.site.code} adds up across the samples of the batch, so the rows of "
+            f"{made.shape_text} do not add up "
             f"to 1. But {sign.site.code} takes axis 1 for the classes.",
             [Proposal("Add up along axis 1", changes)],
             [trace.given(power, 0), result],

@@ -199,7 +199,8 @@ def _class_axis_bug(trace: Trace, step: Step, where: str, classes: int) -> Bug:
     name = trace.given(step, 0)
     return Bug(
         f"The argmax of {name.code} is not over the class axis",
-        f"{name.code} has shape {name.shape_text}, with the classes along axis {classes}. {step.site.code} looks for the "
+        f"{name.code} has shape {name.shape_text}, with the classes along axis {classes}. "
+        f"{step.site.code} looks for the "
         f"largest value {where}, so it does not give one prediction for each sample.",
         [_set_axis(trace, step, classes)],
         [name, trace.made(step)],

@@ -149,7 +149,7 @@ def _arc(trace: Trace, step: Step, given: Value) -> Cause | None:
 def _exp(trace: Trace, step: Step, given: Value) -> Cause | None:
     name = trace.given(step, 0)
     why = f"{name.code} reaches {given.high:.4g}, and its exponential is too large for {given.dtype}."
-    return Cause("overflows to Inf", why, list(filter(None, [stable_form(trace, step, given)])))
+    return Cause("overflows", why, list(filter(None, [stable_form(trace, step, given)])))
 
 
 def stable_form(trace: Trace, step: Step, given: Value) -> Proposal | None:
@@ -225,6 +225,15 @@ def masked_rows(trace: Trace, step: Step) -> Cause | None:
 
 _EXPLAINERS: dict[str, Callable[[Trace, Step, Value], Cause | None]] = {
     **dict.fromkeys(LOGS, _log),
-    "div": _division, "sqrt": _root, "pow": _root, "rsqrt": _root, "acos": _arc, "asin": _arc, "exp": _exp,
-    "std": _spread, "var": _spread, "cross_entropy": _class_loss, "nll_loss": _class_loss,
+    "div": _division,
+    "sqrt": _root,
+    "pow": _root,
+    "rsqrt": _root,
+    "acos": _arc,
+    "asin": _arc,
+    "exp": _exp,
+    "std": _spread,
+    "var": _spread,
+    "cross_entropy": _class_loss,
+    "nll_loss": _class_loss,
 }

@@ -13,8 +13,10 @@ from collections.abc import Iterator
 
 from tensorscope.rules.silent_numbers._causes import Cause, cause_of, masked_rows, stable_form
 from tensorscope.rules.silent_values import _flow as flow
+from tensorscope.scene import Proposal
 from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Remark, Symptom, Trace
+from tensorscope.source import edits
 from tensorscope.wording import counted, number_text
 
 _PLACING = flow.SAME_VALUES | frozenset(
@@ -122,6 +124,12 @@ def _root_of(step: Step) -> Step:
 
 
 def _cause(trace: Trace, step: Step) -> Cause:
+    if step.name == "mul" and -math.inf in step.arguments and step.output and step.output.dtype != "float16":
+        node = step.site.node
+        sides = [step.site.at(side) for side in ((node.left, node.right) if isinstance(node, ast.BinOp) else ())]
+        infinity = next((side for side in sides if "inf" in side.text.lower()), None)
+        finite = Proposal("Mask with a large finite number", [edits.replace(infinity, "-1e9")])
+        return Cause("multiplies zero by -Inf", "Where the mask is 0, the product is not 0 but NaN.", [finite])
     if any(type(given) is float and math.isinf(given) for given in step.arguments) or not all(
         value.is_finite for value in step.inputs
     ):

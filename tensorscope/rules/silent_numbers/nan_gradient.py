@@ -25,8 +25,8 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         return
     if not backward.input.is_finite:
         if backward.input.step is None and backward.round > 1:
-            cause = "The operations of that step were not recorded. Trace it without `--light` to see which was first."
-            yield Bug(f"The loss turns NaN or Inf in backward pass {trace.training.bad_pass:,}", cause, step=backward)
+            why = "The operations of that step were not recorded. Trace it without `--light` to see which was first."
+            yield Bug(f"The loss turns NaN or Inf in backward pass {trace.training.bad_pass:,}", why, step=backward)
         return
     when = f"The loss is finite, but backward pass {trace.training.bad_pass} gives the weights NaN or Inf gradients."
     for step in reversed(trace.steps[: backward.index]):
@@ -78,5 +78,8 @@ def _hidden_gap(trace: Trace, step: Step) -> Cause | None:
     gaps = next((at for at, given in enumerate(step.arguments) if type(given) is Value and given.has_nan), None)
     if gaps is None or step.arguments[gaps].facts.requires_grad or step.name == "where":
         return None
-    why = f"{trace.given(step, gaps).code} holds NaN. Masking the result afterwards leaves 0 times NaN in the backward pass."
+    why = (
+        f"{trace.given(step, gaps).code} holds NaN. Masking the result afterwards leaves 0 times NaN "
+        "in the backward pass."
+    )
     return Cause("works on missing values", why)

@@ -29,12 +29,16 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         return
     step, holder, added, value = next(iter(found.values()))
     changes = [_release(*kept[1:]) for kept in found.values()]
+    detaching = [edits.wrap(kept[2], f"{IT}.detach()") for kept in found.values()]
     verb = "adds up" if step.name == "add" else "stores"
     yield Bug(
         f"{holder.code} keeps the autograd graph of every step alive",
         f"It {verb} {added.code}, a tensor that is still tied to the graph that made it. "
         "Each round adds another graph, so memory grows for as long as the loop runs.",
-        [Proposal("Keep only the value", changes)],
+        [
+            Proposal("Keep only the value", changes),
+            *([] if detaching == changes else [Proposal("Detach it", detaching)]),
+        ],
         [trace.operand(value, added.text, added)],
         step=step,
         symptom=Symptom(added, lambda now: now.requires_grad, "what is kept has no graph"),
@@ -90,23 +94,18 @@ def _is_spent(trace: Trace, step: Step, value: Value, holder: Site) -> bool:
         return False
     history = [value, *(made for source in flow.earlier(value)[:6] for made in source.outputs)]
     if any(made.node in nodes for made in history):
-        return _backward_between(trace, step)
-    names = {
-        site.text
-        for backward in holder.scope.find(ast.Call)
-        if backward.called in ("backward", "grad")
-        for site in trace.origins.trail(backward)
-    }
-    is_loss = any(source.name in flow.LOSSES for source in flow.earlier(value)[:3])
-    layers = [source.layer for source in flow.earlier(value) if source.layer and source.name in flow.LAYERS]
+        return step.line.steps[-1].passes > step.passes
+    sources = flow.earlier(value)
+    layers = [source.layer for source in sources if source.layer and source.name in flow.LAYERS]
     evaluates = any(not layer.settings.get("training") for layer in layers) or flow.says(step.site, "val|test|eval")
-    return (
-        bool(layers)
-        and evaluates
-        and holder.text not in names
-        and (is_loss or step.name == "append")
-        and not _is_differentiated(holder)
-    )
+    is_loss = any(source.name in flow.LOSSES for source in sources[:3])
+    return bool(layers) and evaluates and (is_loss or _collects_batches(step, value)) and not _is_differentiated(holder)
+
+
+def _collects_batches(step: Step, value: Value) -> bool:
+    """The outputs of one layer after another share a single graph."""
+    following = step.line.steps[1].argument(1) if step.name == "append" else None
+    return type(following) is Value and value.step not in flow.earlier(following)
 
 
 def _is_differentiated(holder: Site) -> bool:
@@ -121,17 +120,8 @@ def _is_trained_later(trace: Trace, step: Step, value: Value) -> bool:
     )
 
 
-def _backward_between(trace: Trace, step: Step) -> bool:
-    rounds = step.line.steps
-    return len(rounds) > 1 and any(rounds[0].index < other.index < rounds[1].index for other in trace.named("backward"))
-
-
 def _release(holder: Site, added: Site, value: Value) -> edits.Edit:
     """Later lines that treat the total as a tensor must go on working."""
-    around = (site.statement for site in flow.read_after(holder) if site.statement != holder.statement)
-    needs_tensor = any(
-        call.called in _TENSOR_ONLY and holder.text in call.text for line in around for call in line.find(ast.Call)
-    )
-    returned = any(isinstance(site.statement.node, ast.Return) for site in flow.read_after(holder))
-    outside = returned and any(word in holder.unit.raw for word in ("torch.stack", ").item()"))
-    return edits.wrap(added, f"{IT}.detach()" if value.size > 1 or needs_tensor or outside else f"{IT}.item()")
+    lines = (site.statement for site in flow.read_after(holder))
+    needs_tensor = any(call.called in _TENSOR_ONLY for line in lines for call in line.find(ast.Call))
+    return edits.wrap(added, f"{IT}.detach()" if value.size > 1 or needs_tensor else f"{IT}.item()")

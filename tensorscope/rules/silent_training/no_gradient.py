@@ -43,7 +43,8 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
         before = trace.given(cut, 0)
         yield Bug(
             f"No gradient reaches {names}",
-            f"{cut.site.code} cuts the autograd graph: {before.code} depends on these weights, and the result is detached "
+            f"{cut.site.code} cuts the autograd graph: {before.code} depends on these weights, and "
+            "the result is detached "
             "from them. The optimizer holds them, but they are never updated.",
             list(_fixes(trace, cut)),
             [before],
@@ -57,7 +58,8 @@ def _all_starved(trace: Trace, names: str) -> Bug:
     return Bug(
         f"No gradient reaches {names}",
         f"{loss.code} is not connected to these weights: the autograd graph is cut on the way, as it is by `.item()`, "
-        "NumPy, a threshold or a new tensor. Asking for `requires_grad` afterwards only hides that. The model never changes.",
+        "NumPy, a threshold or a new tensor. Asking for `requires_grad` afterwards only hides that. "
+        "The model never changes.",
         tensors=[loss],
         step=backward,
     )

@@ -79,7 +79,8 @@ def _plain_tensors(trace: Trace, held: set[Weight]) -> Iterator[Bug]:
             if made and made.argument(None, "requires_grad") and _trains(trace, held, step):
                 yield Bug(
                     f"The optimizer does not hold {name.code}",
-                    "It is a plain tensor, not a `Parameter`, so `parameters()` leaves it out. It gets gradients, and is never updated.",
+                    "It is a plain tensor, not a `Parameter`, so `parameters()` leaves it out. It "
+                    "gets gradients, and is never updated.",
                     [Proposal(f"Make {name.code} a `Parameter`", [edits.wrap(made, f"{NN}.Parameter({IT})")])],
                     [name],
                     step=step,

@@ -8,13 +8,14 @@ for a functional dropout. Monte Carlo dropout, which runs the same input several
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Iterator
 
 from tensorscope.introspect import MISSING, instance_dict
 from tensorscope.rules.silent_training._loops import calls_in, outermost_loop
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Operand, Proposal
-from tensorscope.scene.steps import Step
+from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Remark, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -69,12 +70,20 @@ def _is_scored(following: list[Step]) -> bool:
 
 def _is_sampled(trace: Trace, call: Site, following: list[Step]) -> bool:
     calls = [step for step in trace.steps if step.boundary and step.site.text == call.text and step.input]
-    repeated = any(a.input is b.input for a in calls for b in calls if a is not b) and not trace.training.passes
+    repeated = any(a.passes == b.passes and _is_same(a.input, b.input) for a, b in itertools.pairwise(calls))
+    tiled = (source for step in calls[:1] for source in flow.earlier(step.input)[:3])
+    repeated |= any(source.name in ("repeat", "expand", "tile", "repeat_interleave") for source in tiled)
     spread = any(use.name in ("std", "var") and use.input and flow.axis_of(use) == 0 for use in following)
     site: Site | None = call
     while site and not (spread := spread or flow.says(outermost_loop(site), _ON_PURPOSE)):
         site = site.caller
     return repeated or spread
+
+
+def _is_same(first: Value | None, second: Value | None) -> bool:
+    if first is None or second is None or first.array is None or second.array is None:
+        return first is second
+    return first.shape == second.shape and bool((first.array == second.array).all())
 
 
 def _always_on(trace: Trace, step: Step, call: Site) -> Bug | None:
@@ -99,52 +108,52 @@ def _pass_training(trace: Trace) -> list[edits.Edit]:
 
 def _evaluated(trace: Trace, step: Step, call: Site, following: list[Step]) -> Bug | Remark | None:
     assert step.layer
-    model, is_norm = _model(call), step.name == "batch_norm"
-    if not step.layer.model_in_training:  # only this layer was switched on, on purpose
+    model, is_norm, learns = _model(call), step.name == "batch_norm", bool(trace.training.passes)
+    is_lone_layer = step.layer.path is None or (step.layer.path == "" and not step.written)
+    if is_lone_layer or not step.layer.model_in_training or _is_sampled(trace, call, following):
         return None
-    if _is_sampled(trace, call, following) or step.layer.path is None or (step.layer.path == "" and not step.written):
-        return None
-    what = f"{'batch normalisation' if is_norm else 'dropout'} {flow.title(step)}"
     scored = any((use.name in _SCORING and not use.layer) or use.name in flow.LOSSES for use in following)
-    chosen = [train for train in calls_in(call.scope, "train") if train.start < call.start]
-    is_new = (
-        isinstance(trace.origins.creation(model).node, ast.Call)
-        and trace.origins.creation(model).unit is trace.cell.unit
-    )
-    learns = bool(trace.training.passes)
-    in_step = learns and (loop := call.enclosing(ast.For, ast.While)) and _is_own_loop(trace, loop, call)
-    is_measured = any(use.name in ("eq", "ne") for use in following) or (scored and flow.says(call, "test|val"))
-    is_tried_out = is_new and not is_measured and not trace.named("load_state_dict")
-    if (step.grad_enabled and not is_measured) or (not learns and (chosen or is_tried_out)) or in_step:
+    measured = any(use.name in ("eq", "ne") for use in following) or (scored and flow.says(call, "test|val"))
+    if (step.grad_enabled and not measured) or (
+        _is_in_step(trace, call) if learns else _is_meant(trace, call, measured)
+    ):
         return None
+    kind = "batch normalisation" if is_norm else "dropout"
     if not scored and not flow.says(call, "test|val|eval|pred|infer|embed|feat"):
-        return Remark(f"{model.code} runs in training mode here, with {what} active.", call)
-    block = next(
-        (site for site in reversed(list(call.ancestors())) if _is_no_grad(site) and site.scope == call.scope), None
-    )
-    start = block or (call.statement if learns else outermost_loop(call))
-    changes = [edits.insert_before(start, f"{model.text}.eval()")]
-    if learns and not _trains_again(trace):
-        if start.enclosing(ast.For, ast.While) or start.scope != trace.cell:
-            returns = start.find(ast.Return)
-            first = next(iter(trace.named("backward"))).site.enclosing(ast.For, ast.While)
-            forward = next((other for other in _training_calls(trace) if first and first.contains(other)), None)
-            back = f"{_model(forward).text}.train()" if forward else ""
-            changes.append(
-                edits.insert_before(forward, back) if returns else edits.insert_after(start, f"{model.text}.train()")
-            )
+        return Remark(f"{model.code} runs in training mode here, with the {kind} {flow.title(step)} active.", call)
     effect = "uses each batch's own statistics, and learns from this data" if is_norm else "zeroes values at random"
-    name = trace.variable(step.layer.model.value) if step.layer.model.value is not MISSING else None
+    name = None if step.layer.model.value is MISSING else trace.variable(step.layer.model.value)
     return Bug(
-        f"{model.code} is evaluated in training mode, with {'batch normalisation' if is_norm else 'dropout'} still on",
-        f"`eval()` was not called, so the {what} {effect}. The predictions are noisy, and the score is not the model's own.",
-        [Proposal(f"Call `{model.text}.eval()` first", changes)],
+        f"{model.code} is evaluated in training mode, with {kind} still on",
+        f"`eval()` was not called, so the {kind} {flow.title(step)} {effect}. "
+        "The predictions are noisy, and the score is not the model's own.",
+        [Proposal(f"Call `{model.text}.eval()` first", list(_switches(trace, call, model)))],
         [trace.given(step, 0), trace.made(step)],
         step=step,
         site=call,
         symptom=None if learns else Symptom(model, _is_training, f"{model.code} is now in eval mode"),
         spoils=[name] if name and any(other.keywords.get("training") for other in trace.named("batch_norm")) else [],
     )
+
+
+def _is_meant(trace: Trace, call: Site, measured: bool) -> bool:
+    """Training mode was asked for, or a new model is only being tried out."""
+    is_new = trace.origins.creation(_model(call)).unit is trace.cell.unit and not trace.named("load_state_dict")
+    return any(train.start < call.start for train in calls_in(call.scope, "train")) or (is_new and not measured)
+
+
+def _switches(trace: Trace, call: Site, model: Site) -> Iterator[edits.Edit]:
+    """`eval()` before the evaluation and, if training goes on after it, the way back."""
+    learns = bool(trace.training.passes)
+    blocks = [site for site in call.ancestors() if _is_no_grad(site) and site.scope == call.scope]
+    start = blocks[-1] if blocks else call.statement if learns else outermost_loop(call)
+    yield edits.insert_before(start, f"{model.text}.eval()")
+    if not learns or _trains_again(trace) or (start.scope == trace.cell and not start.enclosing(ast.For, ast.While)):
+        return
+    if start.find(ast.Return):
+        yield from (edits.insert_before(other, f"{_model(other).text}.train()") for other in _training_calls(trace))
+    else:
+        yield edits.insert_after(start, f"{model.text}.train()")
 
 
 def _is_training(model: Operand) -> bool:
@@ -156,9 +165,10 @@ def _is_no_grad(site: Site) -> bool:
     return any(word in ast.unparse(item) for item in items for word in ("no_grad", "inference_mode"))
 
 
-def _is_own_loop(trace: Trace, loop: Site, call: Site) -> bool:
+def _is_in_step(trace: Trace, call: Site) -> bool:
     """A forward pass without gradients in the very round that trains, as for choosing an action."""
-    backward = [step for step in trace.named("backward") if step.site.enclosing(ast.For, ast.While) == loop]
+    loop = call.enclosing(ast.For, ast.While)
+    backward = [step for step in trace.named("backward") if loop and step.site.enclosing(ast.For, ast.While) == loop]
     return any(call.start < step.site.start for step in backward)
 
 
@@ -176,17 +186,11 @@ def _trains_again(trace: Trace) -> bool:
 def _left_in_eval(trace: Trace, step: Step, call: Site) -> Bug | None:
     assert step.layer
     first = step.line.steps[0].layer
-    if first is None or not first.settings.get("training") or call not in _training_calls(trace):
+    if first is None or not first.settings.get("training") or step.layer.model_in_training:
         return None
     model = _model(call)
     switch = next((other.site for other in trace.named("eval") if other.loop), None)
-    if (
-        switch is None
-        or _trains_again(trace)
-        or (switch.receiver and "." in switch.receiver.text)
-        or (switch.enclosing(ast.If)
-        and flow.says(switch, "freez"))
-    ):
+    if switch is None or _trains_again(trace) or call not in _training_calls(trace):
         return None
     return Bug(
         f"{model.code} is trained in eval mode after the first evaluation",

@@ -23,7 +23,8 @@ _WITH_IN_PLACE_FORM = frozenset(
 _TRANSFORMS = _WITH_IN_PLACE_FORM | flow.CASTS | flow.RESHAPES | flow.SWAPS
 _TRANSFORMS |= frozenset(
     "detach cuda cpu softmax log_softmax normalize dropout append delete insert flip roll pad repeat expand sort "
-    "cat vstack hstack permutation layer_norm batch_norm gelu fillna dropna drop replace interpolate sort_values drop_duplicates ffill bfill".split()
+    "cat vstack hstack permutation layer_norm batch_norm gelu fillna dropna drop replace interpolate "
+    "sort_values drop_duplicates ffill bfill".split()
 )
 
 
@@ -105,7 +106,8 @@ def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
         still = f", still {before.dtype}" if before.dtype != after.dtype else f", still of shape {before.shape_text}"
     return Bug(
         f"The result of {step.site.code} is discarded",
-        f"`{step.site.called or step.name}` does not work in place: it returns a new {'tensor' if step.library == 'torch' else 'array'}, "
+        f"`{step.site.called or step.name}` does not work in place: it returns a new "
+        f"{'tensor' if step.library == 'torch' else 'array'}, "
         f"and that is never assigned. {subject.code} is unchanged{still}.",
         proposals,
         [before, after],

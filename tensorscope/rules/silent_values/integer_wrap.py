@@ -24,8 +24,13 @@ _RANGES = {f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32)} | {
     f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32)
 }
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
-    "add": operator.add, "sub": operator.sub, "mul": operator.mul, "pow": operator.pow,
-    "matmul": operator.matmul, "dot": lambda left, right: left.dot(right), "square": lambda only: only * only,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "pow": operator.pow,
+    "matmul": operator.matmul,
+    "dot": lambda left, right: left.dot(right),
+    "square": lambda only: only * only,
     "diff": lambda only: only[..., 1:] - only[..., :-1],
 }
 _MAGNITUDES = frozenset(
@@ -71,7 +76,7 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
 
 def _exact(step: Step, made: Value) -> Any:
     operands = step.arguments[: 1 if step.name in (*flow.CASTS, "square", "diff") else 2]
-    arrays = [operand.array if type(operand) is Value else flow.number(operand) for operand in operands]
+    arrays: list[Any] = [operand.array if type(operand) is Value else flow.number(operand) for operand in operands]
     if any(array is None for array in arrays) or (step.name in _ARITHMETIC and step.keywords):
         return None
     wide = [array.astype(float) if hasattr(array, "astype") else array for array in arrays]

@@ -15,7 +15,7 @@ from typing import Any
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Step, Value
-from tensorscope.scene.trace import Bug, Remark, Symptom, Trace
+from tensorscope.scene.trace import Bug, Remark, Symptom, Trace, assigned_name
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, NUMPY, TORCH
 from tensorscope.source.site import Site
@@ -165,8 +165,8 @@ def _float_buffer(buffer: Site | None, target: Value) -> edits.Edit:
     dtype = f"{TORCH if target.is_torch else NUMPY}.float32"
     if buffer and buffer.called in _BUFFERS:
         return edits.set_argument(buffer, None if target.is_torch else 1 + ("full" in buffer.called), "dtype", dtype)
-    copied = buffer is not None and buffer.called in ("copy", "clone") and not buffer.argument(0)
-    return edits.wrap(buffer if copied else None, f"{IT}.float()" if target.is_torch else f"{IT}.astype({dtype})")
+    is_assigned = buffer is not None and isinstance(buffer.node, ast.Call) and assigned_name(buffer) is not None
+    return edits.wrap(buffer if is_assigned else None, f"{IT}.float()" if target.is_torch else f"{IT}.astype({dtype})")
 
 
 def _floor_division(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[Bug]:
@@ -237,7 +237,8 @@ def _clip(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[Bug]:
         return
     yield Bug(
         f"{after.code} is constant after clipping",
-        f"{before.code} holds values from {given.range_text}, and is clipped to {number_text(low)} and {number_text(high)}. {why}",
+        f"{before.code} holds values from {given.range_text}, and is clipped to {number_text(low)} "
+        f"and {number_text(high)}. {why}",
         proposals,
         [before, after],
         step=step,
