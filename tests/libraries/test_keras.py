@@ -46,6 +46,17 @@ FIXED = {
         "label-format",
         "keras.utils.to_categorical(y, 3), validation_data=(X[:4], keras.utils.to_categorical(y[:4], 3))",
     ),
+    "compiled in a function, on a mapped dataset": (
+        """
+        def train(net, data):
+            net.compile("sgd", "categorical_crossentropy")
+            net.fit(data, shuffle=False, verbose=0)
+        model = Sequential([Input((5,)), layers.Dense(3, activation="softmax")])
+        train(model, tf.data.Dataset.from_tensor_slices((X, y)).map(lambda row, label: (row / 2, label)).batch(4))
+        """,
+        "label-format",
+        SPARSE,
+    ),
     "one-hot labels": (classifier(SOFTMAX, SPARSE, "X, np.eye(3)[y]"), "label-format", CATEGORICAL),
     "two softmax units": (classifier('2, activation="softmax"', BINARY, "X, y % 2"), "label-format", SPARSE),
     "labels from 1": (classifier(SOFTMAX, SPARSE, "X, y + 1"), "head-size", "y + 1 - 1"),

@@ -123,7 +123,7 @@ class Run:
             if array.is_tensor:
                 return array
         batch = self._specification(self.given.value, position) or self._seen(role)
-        name = f"the {'inputs' if role == 'x' else 'labels'} in {self.given.code}"
+        name = f"the {'input' if role == 'x' else 'label'} batch of {self.given.code}"
         return replace(batch, expr=name, seen="shape-only") if batch else None
 
     def _specification(self, dataset: Any, position: int) -> Operand | None:

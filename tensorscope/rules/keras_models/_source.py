@@ -120,7 +120,7 @@ def calls_on(origins: Origins, model: Site, *methods: str) -> Iterator[Site]:
     made = origins.creation(model)
     cells = (Site(unit, unit.tree) for unit in origins.notebook.cells)
     # These two come with their callers, through which a parameter leads to the model.
-    entered = {call: call for scope in (model.scope, made.scope) for call in scope.find(ast.Call)}
+    entered = {call: call for scope in (made.scope, model.scope) for call in scope.find(ast.Call)}
     for call in (entered.get(call, call) for cell in cells for call in cell.find(ast.Call)):
         if call.called in methods and call.receiver and origins.creation(call.receiver) == made:
             yield call

@@ -14,10 +14,11 @@ from tensorscope.source.edits import IT, NUMPY
 from tensorscope.wording import code, counted, listed
 
 _NUMBERS = ("float", "bfloat", "int", "uint", "bool", "complex")
+_COMPLAINTS = ("dtype", "data type", "string", "object type", "could not convert")
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    run = run_of(scene) if scene.says("dtype", "string", "object type", "could not convert") else None
+    run = run_of(scene) if scene.says(*_COMPLAINTS) else None
     if run and run.x and _is_text(run.x) and not _reads_text(run):
         return _features(run, run.x)
     return _labels(run, run.y) if run and run.y and _is_text(run.y) else None
