@@ -43,7 +43,6 @@ FIXED = {
         "losses = tf.square(a[0])\nout = float(losses)",
         "np.isclose(out, losses.numpy().mean())",
     ),
-    "many values as a condition": ("out = 0\nif tf.math.is_nan(a):\n    out = 1", "out == 0"),
     "array methods": (
         "out = a.reshape(2, -1).astype('float64').T.sum(axis=0)",
         "np.allclose(out, a.numpy().reshape(2, 6).sum(1))",

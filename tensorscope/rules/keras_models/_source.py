@@ -77,14 +77,14 @@ def written_flow(origins: Origins, tensor: Site) -> list[Written]:
         visited.add((site, site.caller))
         if isinstance(site.node, ast.List | ast.Tuple):
             site = site.at(site.node.elts[0]) if site.node.elts else None
-        elif site.callee is None:
+        elif (callee := site.callee) is None:
             break
         elif site.called in _INPUTS:
             return [Written(site, site), *found]
-        elif (function := origins.definition(site.callee)) and isinstance(function.node, FUNCTIONS):
+        elif (function := origins.definition(callee)) and isinstance(function.node, FUNCTIONS):
             site = next(iter(returns(function, site)), None)
         else:
-            if isinstance((made := origins.source(site.callee)).node, ast.Call):
+            if isinstance((made := origins.source(callee)).node, ast.Call):
                 found.insert(0, Written(made, site))
             site = site.argument(0, "inputs")
     return found
