@@ -17,6 +17,7 @@ _LAYERS = os.path.join("torch", "nn", "modules", "")
 class Places:
     def __init__(self) -> None:
         self._tables: dict[int, list[Place] | None] = {}
+        self._shared: dict[object, Place] = {}
         self._codes: list[CodeType] = []  # keeps the ids above from being reused
 
     def stack(self, frame: FrameType | None) -> tuple[Place, ...]:
@@ -38,9 +39,9 @@ class Places:
     def _learn(self, code: CodeType) -> list[Place] | None:
         table = None
         if not is_library_file(code.co_filename):
-            # One call can be several instructions, and Python changes which of them makes it.
-            shared: dict[object, Place] = {}
-            table = [shared.setdefault(span, Place(code, 2 * at)) for at, span in enumerate(code.co_positions())]
+            # One call is several instructions, and a function and its twin are the same code to the user.
+            spans = enumerate(code.co_positions())
+            table = [self._shared.setdefault((code.co_filename, span), Place(code, 2 * at)) for at, span in spans]
         self._tables[id(code)] = table
         self._codes.append(code)
         return table

@@ -45,7 +45,7 @@ class Recorder:
         if frame is None or not stack:
             return None
         code = frame.f_code
-        key = name, stack, layer, 0 if code is stack[0].code else (id(code), frame.f_lineno)
+        key = name, stack, layer, 0 if code.co_filename == stack[0].code.co_filename else (id(code), frame.f_lineno)
         line = self.lines.get(key)
         if line is None:
             if len(self.lines) >= MOST_LINES * (2 if name in _ALWAYS_COUNTED else 1):

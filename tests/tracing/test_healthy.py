@@ -259,6 +259,16 @@ h, activations = X, []
 for layer in nn.Sequential(nn.Linear(6, 6), nn.Linear(6, 6), nn.Linear(6, 6)).eval():
     h = layer(h)
     activations.append(h)
+## a short last batch, scored in a helper while training
+model = mlp(3, nn.Dropout(0.3))
+opt = torch.optim.Adam(model.parameters())
+def score(xb, yb):
+    out = model(xb)
+    return F.cross_entropy(out, yb), (out.argmax(1) == yb).sum()
+for xb, yb in zip(X.split(9), y.split(9)):
+    opt.zero_grad()
+    score(xb, yb)[0].backward()
+    opt.step()
 ## batch statistics brought up to date
 model = mlp(3, nn.BatchNorm1d(16))
 # %%

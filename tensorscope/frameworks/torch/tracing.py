@@ -6,8 +6,8 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.data._utils.fetch import _MapDatasetFetcher
 
 from tensorscope.faults import contained
+from tensorscope.frameworks.patching import swapped
 from tensorscope.frameworks.torch.tracing_training import TrainingWatch
 from tensorscope.frameworks.torch.tracing_values import PLAIN, TorchReader, extent_of, is_transformed
 from tensorscope.frameworks.tracing import FULL_ROUNDS, Sink, common_name
@@ -104,7 +105,7 @@ class TorchTracer(TorchFunctionMode):
         torch._C._push_on_torch_function_stack(self)
         self._undo.enter_context(register_optimizer_step_pre_hook(self._before_step))
         self._undo.enter_context(register_optimizer_step_post_hook(self._after_step))
-        self._undo.enter_context(_swapped(_MapDatasetFetcher, "fetch", self._fetch(_MapDatasetFetcher.fetch)))
+        self._undo.enter_context(swapped(_MapDatasetFetcher, "fetch", self._fetch(_MapDatasetFetcher.fetch)))
         for kind in _WITH_FAST_PATHS:
             if "__call__" not in vars(kind):
                 self._undo.callback(delattr, kind, "__call__")
@@ -239,9 +240,7 @@ class TorchTracer(TorchFunctionMode):
         if self._light and self._stood_aside:
             # Even a mode that does nothing costs too much here, so backward passes are now seen one level down.
             self._stood_aside, self._left_for_good = False, True
-            self._undo.enter_context(
-                _swapped(torch.autograd, "backward", self._light_backward(torch.autograd.backward))
-            )
+            self._undo.enter_context(swapped(torch.autograd, "backward", self._light_backward(torch.autograd.backward)))
 
     def _light_backward(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def backward(*args: Any, **kwargs: Any) -> Any:
@@ -265,7 +264,7 @@ class TorchTracer(TorchFunctionMode):
             twin = count <= FULL_ROUNDS and self._is_watching() and self.sink.twin(vars(kind).get("__getitem__"))
             if not twin:
                 return original(fetcher, indices)
-            with _swapped(kind, "__getitem__", twin):
+            with swapped(kind, "__getitem__", twin):
                 return original(fetcher, indices)
 
         return fetch
@@ -313,16 +312,6 @@ class TorchTracer(TorchFunctionMode):
             return None
         operation, args = _operation(own.f_locals["func"]), own.f_locals["args"]
         return (args[::-1] if operation and operation.reflected else args), own.f_locals["kwargs"]
-
-
-@contextmanager
-def _swapped(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = vars(owner)[name]
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
 
 
 def _is_plumbing(frame: FrameType) -> bool:

@@ -32,7 +32,8 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
         if step.layer is None or call is None or call in judged or not step.keywords.get("p", 1) or not step.output:
             continue
         following = flow.later(step.output)
-        trains = step.output.node in trace.training.nodes or any(use.name == "backward" for use in following)
+        trains = step.output.node in trace.training.nodes or any(use.name in ("backward", "grad") for use in following)
+        trains |= step.round > 1 and step.grad_enabled  # what follows a later round may not have been recorded
         is_active, in_training = step.keywords.get("training"), step.layer.settings.get("training")
         answer: Bug | Remark | None = None
         if is_active and not in_training and step.name in _DROPOUTS:
