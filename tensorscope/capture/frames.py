@@ -16,8 +16,9 @@ from tensorscope.introspect import is_a
 from tensorscope.scene import Failure, Frame, LibraryFrame
 from tensorscope.source.instructions import locate
 from tensorscope.source.notebook import Notebook
-from tensorscope.source.unit import Unit
+from tensorscope.source.unit import Unit, split_lines
 
+_TIMED_CALL = "run_line_magic('time'"
 _COMPREHENSION_FRAMES = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 
 
@@ -50,13 +51,15 @@ def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook
     for step in steps[: limits.FRAMES // 2] + steps[limits.FRAMES // 2 :][-limits.FRAMES // 2 :]:
         real = step.tb_frame
         filename = real.f_code.co_filename
+        if filename.startswith("<timed") and not timed[0]:
+            timed = _only_timed_line(notebook)
         unit, line = timed if filename.startswith("<timed") and timed[0] else (notebook.unit_of(filename), None)
         located = unit and locate(unit, real.f_code, step.tb_lasti, line, _truth_failed(error, step))
         if located:
             written = as_written(located[0], notebook)
             located = (written, located[1]) if written else None
         if not located:
-            if unit and "run_line_magic('time'" in linecache.getline(filename, step.tb_lineno):
+            if unit and _TIMED_CALL in linecache.getline(filename, step.tb_lineno):
                 timed = unit, step.tb_lineno
             entry = LibraryFrame.of(real)
             below += [] if entry.module.startswith("tensorscope.") else [entry]
@@ -68,6 +71,13 @@ def _sorted(error: BaseException, steps: list[TracebackType], notebook: Notebook
         frames.append(replace(frame, site=replace(site, caller=frames[-1].site if frames else None)))
         below = []
     return Failure(error, tuple(frames), tuple(below)) if frames else None
+
+
+def _only_timed_line(notebook: Notebook) -> tuple[Unit | None, int | None]:
+    """IPython 7 and 8 catch an error inside `%time`, so the traceback lacks the line that called it."""
+    run = notebook.runs[-1]
+    lines = [at for at, text in enumerate(split_lines(run.to_python(run.raw)), 1) if _TIMED_CALL in text]
+    return (run.unit, lines[0]) if len(lines) == 1 and "%%time" not in run.raw else (None, None)
 
 
 def _truth_failed(error: BaseException, step: TracebackType) -> bool:

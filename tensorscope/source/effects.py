@@ -73,7 +73,9 @@ class _Reader:
             case ast.Name(id=name):
                 self._bind(name, damaging=True)
             case ast.Import(names=names) | ast.ImportFrom(names=names):
-                self.effects.imports |= {(alias.asname or alias.name).partition(".")[0] for alias in names}
+                imported = {(alias.asname or alias.name).partition(".")[0] for alias in names}
+                self.effects.imports |= imported
+                self.deferred.update({name: Effects(imports={name}) for name in imported})
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self.effects.reads |= {name for base in getattr(node, "bases", []) for name in names_in(base)}
                 self.deferred[node.name] = _when_called(node)
@@ -121,11 +123,14 @@ class _Reader:
         self.effects.binds.add(name)
 
     def _change(self, name: str | None, damaging: bool) -> None:
-        if name is not None:
+        if name is not None and not self._is_imported(name):
             self._use(name, set())
             self.effects.changes.add(name)
             if damaging and name in self.effects.reads:
                 self.effects.damages.add(name)
+
+    def _is_imported(self, name: str) -> bool:
+        return name in self.deferred and name in self.deferred[name].imports
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -152,7 +157,10 @@ class _Reader:
                 self._train((inside.trains & inside.reads) | {arg.id for arg in passed if isinstance(arg, ast.Name)})
         elif isinstance(call.func, ast.Attribute) and receiver:
             method = call.func.attr
-            if method in _TRAINING:
+            if self._is_imported(receiver):  # `nn.init.zeros_(w)` changes its argument
+                if method.endswith("_") and call.args:
+                    self._change(root_name(call.args[0]), damaging=False)
+            elif method in _TRAINING:
                 self._train({receiver})
             elif method == "fit_transform":
                 self._change(receiver, damaging=True)
