@@ -87,7 +87,12 @@ def as_table(block: Lengths | Table | Series) -> Table:
     if not any(row.location for row in block.rows):
         return block
     rows = (
-        Row((*row.cells, row.location.label if row.location else ""), row.marked, depth=row.depth) for row in block.rows
+        Row(
+            (*row.cells, f"{row.location.label}, line {row.location.line}" if row.location else ""),
+            row.marked,
+            depth=row.depth,
+        )
+        for row in block.rows
     )
     return Table(block.title, (*block.columns, "where"), tuple(rows), block.folded)
 
