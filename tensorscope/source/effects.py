@@ -160,6 +160,8 @@ class _Reader:
             if self._is_imported(receiver):  # `nn.init.zeros_(w)` changes its argument
                 if method.endswith("_") and call.args:
                     self._change(root_name(call.args[0]), damaging=False)
+            elif method not in _REPEATABLE and _is_temporary(call.func.value):
+                return
             elif method in _TRAINING:
                 self._train({receiver})
             elif method == "fit_transform":
@@ -172,6 +174,12 @@ class _Reader:
 
     def _train(self, names: set[str]) -> None:
         self.effects.trains |= names
+
+
+def _is_temporary(value: ast.expr) -> bool:
+    while isinstance(value, ast.Attribute | ast.Subscript):
+        value = value.value
+    return isinstance(value, ast.Call)
 
 
 def _repeatable(value: ast.expr, name: str) -> bool:
