@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.rules.families import family
+from tests.rules.mending import check, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -182,3 +183,104 @@ def test_no_fix_where_the_notebook_does_not_decide(notebook, source, words):
 )
 def test_other_mistakes_are_left_to_other_rules(notebook, source):
     assert notebook.run(source).rule not in family("autograd")
+
+
+FURTHER_FORMS = {
+    "a tensor for a weight": (
+        "tensor-as-parameter",
+        """
+        model = nn.Linear(3, 2)
+        old = model.weight
+        # %%
+        model.weight = torch.ones(2, 3)
+        """,
+        "assert model.weight is old and (old == 1).all()",
+    ),
+    "a weight of another shape": (
+        "tensor-as-parameter",
+        """
+        model = nn.Embedding(3, 2)
+        model.weight = torch.ones(5, 2)
+        """,
+        "assert model.weight.shape == (5, 2) and model.weight.requires_grad",
+    ),
+    "layers in a plain list": (
+        "no-parameters",
+        """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layers = [nn.Linear(2, 2)]
+            def forward(self, x):
+                return x
+        model = Net()
+        # %%
+        opt = torch.optim.SGD(model.parameters(), 0.1)
+        """,
+        "assert len(opt.param_groups[0]['params']) == 2",
+    ),
+    "no layers at all": (
+        "no-parameters",
+        """
+        model = nn.ReLU()
+        torch.optim.SGD(model.parameters(), 0.1)
+        """,
+        None,
+    ),
+    "steps on an input": (
+        "flag-of-result",
+        """
+        x = torch.ones(1)
+        for _ in range(2):
+            x.requires_grad = True
+            (x * x).backward()
+            x = x + x.grad
+        """,
+        "assert x == 9",
+    ),
+    "the gradient of a result": (
+        "flag-of-result",
+        """
+        h = torch.ones(1, requires_grad=True) * 2
+        h.requires_grad = True
+        (h * h).backward()
+        """,
+        "assert h.grad == 4",
+    ),
+    "a result to be frozen": (
+        "flag-of-result",
+        """
+        h = torch.ones(1, requires_grad=True) * 2
+        h.requires_grad = False
+        """,
+        "assert not h.requires_grad",
+    ),
+    "a target under the same guard": (
+        "graph-cut",
+        """
+        model, x = nn.Linear(2, 1), torch.rand(3, 2)
+        with torch.no_grad():
+            target = model(x + 1)
+            q = model(x)
+        loss = F.mse_loss(q, target)
+        loss.backward()
+        """,
+        "assert q.requires_grad and not target.requires_grad",
+    ),
+    "a frozen head and no optimizer": (
+        "graph-cut",
+        """
+        model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 5))
+        model[1] = nn.Linear(2, 1)
+        model.requires_grad_(False)
+        # %%
+        model(torch.ones(2)).backward()
+        """,
+        "assert model[1].bias.grad == 1 and model[0].bias.grad is None",
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.rules.mending import check, table
+
 
 def test_squeeze_before_the_loss(notebook):
     result = notebook.run("""
@@ -500,3 +502,57 @@ def test_near_miss(notebook, rule, source):
     result = notebook.run(source)
     assert result.error is not None
     assert result.rule != rule
+
+
+FURTHER_FORMS = {
+    "counting to the batch size": (
+        "fixed-batch-size",
+        """
+        from torch.utils.data import DataLoader
+        loader, seen = DataLoader(torch.arange(6), batch_size=4), []
+        for y in loader:
+            for i in range(4):
+                seen.append(int(y[i]))
+        """,
+        "assert seen == list(range(6))",
+    ),
+    "labels made once": (
+        "fixed-batch-size",
+        """
+        from torch.utils.data import DataLoader
+        batch_size = 4
+        real = torch.ones(batch_size)
+        for p in DataLoader(torch.full((6,), 0.5), batch_size):
+            loss = F.binary_cross_entropy(p, real)
+        """,
+        "assert len(p) == 2 and abs(loss - np.log(2)) < 1e-5",
+    ),
+    "one function for both loaders": (
+        "batchnorm-one-sample",
+        """
+        from torch.utils.data import DataLoader
+        def make(train):
+            return DataLoader(torch.rand(5, 3), 2, shuffle=train)
+        model, a, b = nn.BatchNorm1d(3), make(True), make(False)
+        for x in a:
+            model(x).sum().backward()
+        """,
+        "assert (len(a), len(b)) == (2, 3)",
+    ),
+    "validating in a comprehension": (
+        "batchnorm-one-sample",
+        """
+        from torch.utils.data import DataLoader
+        model, val = nn.BatchNorm1d(3), DataLoader(torch.rand(5, 3), 2)
+        for _ in range(2):
+            model(torch.rand(4, 3)).sum().backward()
+            out = torch.cat([model(x) for x in val])
+        """,
+        "assert len(out) == 5 and model.num_batches_tracked == 2",
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

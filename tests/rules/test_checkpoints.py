@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from tests.rules.families import family
+from tests.rules.mending import check, table
 
 NET = """class Net(nn.Module):
     def __init__(self, hidden=4, classes=2):
@@ -94,3 +95,43 @@ def test_a_rehearsal_unpickles_none_of_the_users_classes(notebook):
 )
 def test_other_mistakes_are_left_to_other_rules(notebook, source):
     assert notebook.run(source).rule not in family("checkpoints")
+
+
+FURTHER_FORMS = {
+    "the entry of another model": (
+        "wrong-entry",
+        """
+        a, b = nn.Linear(2, 5), nn.Linear(5, 1)
+        saved = {'a': a.state_dict(), 'b': b.state_dict()}
+        # %%
+        model = nn.Linear(2, 5)
+        model.load_state_dict(saved['b'])
+        """,
+        "assert torch.equal(model.weight, a.weight)",
+    ),
+    "a deeper recurrent layer": (
+        "keys-differ",
+        """
+        old = nn.GRU(2, 3, 2)
+        # %%
+        model = nn.GRU(2, 3)
+        model.load_state_dict(old.state_dict())
+        """,
+        "assert torch.equal(model.weight_hh_l1, old.weight_hh_l1)",
+    ),
+    "a shared encoder": (
+        "keys-differ",
+        """
+        old = nn.ModuleDict({'encoder': nn.Sequential(nn.Linear(4, 2)), 'decoder': nn.Linear(2, 4)})
+        # %%
+        model = nn.ModuleDict({'encoder': nn.Sequential(nn.Linear(4, 2)), 'head': nn.Linear(2, 3)})
+        model.load_state_dict(old.state_dict())
+        """,
+        "assert torch.equal(model.encoder[0].weight, old.encoder[0].weight)",
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.rules.mending import check, table
+
 
 def test_channels_last_in_a_dataset(notebook):
     result = notebook.run("""
@@ -543,3 +545,87 @@ def test_near_miss(notebook, rule, source):
     result = notebook.run(source)
     assert result.error is not None
     assert result.rule != rule
+
+
+FURTHER_FORMS = {
+    "images for Conv1d": (
+        "conv-kind",
+        """
+        model = nn.Sequential(nn.Conv1d(3, 2, 3), nn.MaxPool1d(2))
+        out = model(torch.rand(4, 3, 8, 8))
+        """,
+        "assert out.shape == (4, 2, 3, 3)",
+    ),
+    "signals for Conv2d": (
+        "conv-kind",
+        """
+        model = nn.Conv2d(2, 5, 3)
+        out = model(torch.rand(4, 2, 9))
+        """,
+        "assert out.shape == (4, 5, 7)",
+    ),
+    "three labelled grey images": (
+        "conv-missing-axis",
+        """
+        x, y = torch.rand(3, 6, 6), torch.arange(3)
+        model = nn.Sequential(nn.Conv2d(1, 3, 6), nn.Flatten())
+        loss = F.cross_entropy(model(x), y)
+        """,
+        "assert torch.allclose(loss, F.cross_entropy(model(x[:, None]), y), atol=1e-5)",
+    ),
+    "a blur of colours": (
+        "conv-channel-count",
+        """
+        x, box = torch.rand(1, 3, 4, 4), torch.ones(1, 1, 2, 2) / 4
+        out = F.conv2d(x, box)
+        """,
+        "assert torch.allclose(out, F.avg_pool2d(x, 2, 1), atol=1e-5)",
+    ),
+    "a block that is used twice": (
+        "conv-channel-count",
+        """
+        class Block(nn.Module):
+            def __init__(self, cin, cout):
+                super().__init__()
+                self.a = nn.Conv1d(cin, cout, 1)
+                self.b = nn.Conv1d(cin, cout, 1)
+            def forward(self, x):
+                return self.b(self.a(x))
+        model = nn.Sequential(Block(2, 4), Block(4, 6))
+        # %%
+        out = model(torch.rand(3, 2, 5))
+        """,
+        "assert out.shape == (3, 6, 5)",
+    ),
+    "resizing one grey image": (
+        "resize-axes",
+        """
+        x = torch.rand(2, 2)
+        out = F.interpolate(x, size=(4, 4))
+        """,
+        "assert torch.equal(out[::2, ::2], x)",
+    ),
+    "resizing masks": (
+        "resize-axes",
+        """
+        x = torch.rand(5, 2, 2)
+        out = F.interpolate(x, size=(4, 4))
+        """,
+        "assert torch.equal(out[:, ::2, ::2], x)",
+    ),
+    "resizing with channels last": (
+        "resize-axes",
+        "F.interpolate(torch.rand(5, 5, 3), size=(4, 4))",
+        None,
+    ),
+    "InstanceNorm on one value": (
+        "input-smaller-than-kernel",
+        "nn.InstanceNorm2d(4)(torch.rand(2, 4, 1, 1))",
+        None,
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

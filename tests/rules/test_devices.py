@@ -30,6 +30,7 @@ def test_a_discarded_move_is_assigned(notebook):
         "`x.to(device)` in cell 3, line 2 returns a new tensor on meta, and that copy is thrown away. "
         "Unlike a model, a tensor does not move in place, so `x` stays on the CPU."
     )
+    assert result.rule == "move-discarded"
     assert result.apply() == ["x = x.to(device)"]
 
 
@@ -93,6 +94,7 @@ def test_a_layer_that_depends_on_its_input_is_not_moved_to_init(notebook):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_a_missing_gpu_falls_back_to_the_cpu(notebook):
     result = notebook.run('device = torch.device("cuda")\n# %%\nout = torch.ones(2).to(device).sum()')
+    assert result.rule == "device-unavailable"
     assert result.apply() == ['device = torch.device("cuda" if torch.cuda.is_available() else "cpu")']
     assert notebook["out"] == 2
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.rules.families import family
+from tests.rules.mending import check, table
 
 MODEL = "model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))\n# %%\n"
 NET = """class Net(nn.Module):
@@ -166,3 +167,38 @@ def test_no_fix_where_the_notebook_does_not_decide(notebook, source, words):
 )
 def test_other_mistakes_are_left_to_other_rules(notebook, source):
     assert notebook.run(source).rule not in family("dtypes")
+
+
+FURTHER_FORMS = {
+    "a spectrum": (
+        "dtype-mismatch",
+        """
+        model, z = nn.Linear(3, 1), torch.fft.rfft(torch.rand(2, 4))
+        out = model(z)
+        """,
+        "assert torch.allclose(out, model(z.abs()), atol=1e-5)",
+    ),
+    "other complex numbers": (
+        "dtype-mismatch",
+        "nn.Linear(3, 1)(torch.rand(2, 3) * 1j)",
+        None,
+    ),
+    "a layer class as a function": (
+        "layer-for-tensor",
+        """
+        model, x = nn.Linear(3, 1), torch.randn(2, 3)
+        out = model(nn.ReLU(x))
+        """,
+        "assert torch.allclose(out, model(x.relu()), atol=1e-5)",
+    ),
+    "a layer class in a Sequential": (
+        "layer-for-tensor",
+        "model = nn.Sequential(nn.Flatten, nn.ReLU)",
+        "assert model(torch.rand(2, 3, 4)).shape == (2, 12)",
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.rules.mending import check, table
+
 
 def test_batchnorm_width(notebook):
     result = notebook.run("""
@@ -185,3 +187,26 @@ def test_near_miss(notebook, rule, source):
     result = notebook.run(source)
     assert result.error is not None
     assert result.rule != rule
+
+
+FURTHER_FORMS = {
+    "sized by the steps": (
+        "norm-width",
+        """
+        seq_len, x = 5, torch.rand(2, 5, 8)
+        norm = nn.LayerNorm(seq_len)
+        out = norm(x)
+        """,
+        "assert torch.allclose(out, F.layer_norm(x, (8,)), atol=1e-5)",
+    ),
+    "groups of a convolution": (
+        "groups-do-not-divide",
+        "nn.Conv2d(6, 8, 3, groups=4)",
+        None,
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

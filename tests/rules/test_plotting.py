@@ -30,6 +30,7 @@ for i, ax in enumerate(axes.flat):
         "`imshow` draws one image of shape (height, width) or (height, width, 3). `images[i]` has shape (3, 5, 6), "
         "and PyTorch keeps images as (channels, height, width)."
     )
+    assert result.rule == "image-layout"
     assert result.fixes[0]["checked"] == "precondition"
     notebook.holds("assert len(plt.get_fignums()) == 1 and not axes[1].images")
     result.apply()
@@ -66,12 +67,15 @@ def test_no_fix_where_the_author_must_choose(notebook, call, words):
 
 
 def test_a_row_of_points_is_paired_up(notebook):
-    notebook.run(f"{PLOT}(line,) = plt.plot(torch.arange(3), torch.tensor([[4, 5, 6]]))").apply()
+    result = notebook.run(f"{PLOT}(line,) = plt.plot(torch.arange(3), torch.tensor([[4, 5, 6]]))")
+    assert result.rule == "plot-sizes"
+    result.apply()
     assert notebook["line"].get_ydata().tolist() == [4, 5, 6]
 
 
 def test_a_plot_of_losses_does_not_train_again(notebook):
     result = notebook.run(f"{PLOT}{TRAINING}# %%\n(line,) = plt.plot(losses)")
+    assert result.rule == "not-ready-for-numpy"
     assert len(result.fixes[0]["rerun"]) == 1
     assert result.added(1) == ["losses.append(loss.item())"]
     result.apply()
@@ -101,6 +105,7 @@ def test_tensorboard_is_told_the_layout(notebook, shape, line):
         image = torch.rand{shape}
         # %%
         writer.add_image("seen", image)""")
+    assert result.rule == "logged-image-layout"
     assert result.apply() == [line]
     notebook["writer"].close()
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.rules.mending import check, table
+
 
 def test_view_after_permute(notebook):
     result = notebook.run("""
@@ -203,12 +205,14 @@ def test_transpose_with_a_whole_order(notebook):
     notebook.holds("assert torch.equal(planes, photo.movedim(-1, 0))")
 
 
-def test_order_for_a_missing_channel_gets_no_fix(notebook):
+def test_order_for_a_missing_channel_adds_it(notebook):
     result = notebook.run("""
-        planes = torch.rand(6, 8).permute(2, 0, 1)
+        grey = torch.rand(6, 8)
+        planes = grey.permute(2, 0, 1)
     """)
     assert result.rule == "permute-axes"
-    assert not result.fixes
+    result.apply()
+    notebook.holds("assert torch.equal(planes, grey[None])")
 
 
 def test_decoder_view(notebook):
@@ -298,3 +302,61 @@ def test_near_miss(notebook, rule, source):
     result = notebook.run(source)
     assert result.error is not None
     assert result.rule != rule
+
+
+FURTHER_FORMS = {
+    "a float in a shape": (
+        "size-is-a-float",
+        """
+        width = 8 / 2
+        out = torch.rand(8).view(2, width)
+        """,
+        "assert out.shape == (2, 4)",
+    ),
+    "a float in a layer": (
+        "size-is-a-float",
+        "model = nn.Linear(3 * (8 / 2) ** 2, 1)",
+        "assert model.in_features == 48",
+    ),
+    "heads of the full width": (
+        "reshape-size",
+        """
+        heads, x = 2, torch.rand(3, 5, 8)
+        head_dim = 8
+        out = x.view(3, 5, heads, head_dim)
+        """,
+        "assert head_dim == 4 and torch.equal(out[:, :, 0], x[..., :4])",
+    ),
+    "one projection for three": (
+        "reshape-size",
+        """
+        qkv = nn.Linear(8, 8)
+        out = qkv(torch.rand(2, 5, 8)).view(2, 5, 3, 2, 4)
+        """,
+        "assert qkv.out_features == 24",
+    ),
+    "windows with a remainder": (
+        "reshape-size",
+        "windows = torch.arange(7).view(-1, 3)",
+        "assert windows.tolist() == [[0, 1, 2], [3, 4, 5]]",
+    ),
+    "colours folded as grey": (
+        "reshape-size",
+        "out = torch.rand(4, 48).view(4, 1, 4, 4)",
+        "assert out.shape == (4, 3, 4, 4)",
+    ),
+    "stacked final states": (
+        "reshape-changes-batch",
+        """
+        rnn, y = nn.GRU(2, 3, num_layers=2), torch.arange(3).repeat(2)
+        steps, h = rnn(torch.rand(5, 6, 2))
+        loss = F.cross_entropy(h.view(-1, 3), y)
+        """,
+        "assert torch.allclose(loss, F.cross_entropy(steps[-1], y), atol=1e-5)",
+    ),
+}
+
+
+@table(FURTHER_FORMS)
+def test_further_forms(notebook, rule, source, outcome):
+    check(notebook, rule, source, outcome)

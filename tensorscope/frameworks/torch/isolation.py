@@ -14,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.data import DataLoader
 
 from tensorscope.frameworks.adapter import Meter, Unknowable
+from tensorscope.frameworks.patching import swapped
 from tensorscope.frameworks.torch.files import kept_in_memory
 from tensorscope.frameworks.work import estimate
 from tensorscope.introspect import MISSING, is_a, is_user_class
@@ -119,16 +120,6 @@ def _is_accelerated(value: Any) -> bool:
     return is_a(value, torch.Tensor) and value.device.type not in ("cpu", "meta")
 
 
-@contextmanager
-def _swapped(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = vars(owner)[name]
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
-
-
 def _iterate_in_process(loader: DataLoader[Any]) -> Any:
     loader.num_workers, loader.timeout, loader.pin_memory = 0, 0, False
     return importlib.import_module("torch.utils.data.dataloader")._SingleProcessDataLoaderIter(loader)
@@ -146,11 +137,11 @@ def isolate(meter: Meter) -> Iterator[None]:
         if meter.placement == "own" and torch.cuda.is_initialized():
             stack.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
         stack.enter_context(torch.set_grad_enabled(torch.is_grad_enabled()))
-        stack.enter_context(_swapped(DataLoader, "_get_iterator", iterator))
+        stack.enter_context(swapped(DataLoader, "_get_iterator", iterator))
         for module in filter(None, map(sys.modules.get, _HOOK_MODULES)):
             for name, hooks in list(vars(module).items()):
                 if name.startswith("_global_") and isinstance(hooks, dict) and hooks:
-                    stack.enter_context(_swapped(module, name, type(hooks)()))
+                    stack.enter_context(swapped(module, name, type(hooks)()))
         default = torch.get_default_device()
         if _placed(default, meter) != default:
             stack.enter_context(torch.device(meter.placement))

@@ -8,6 +8,7 @@ detached targets alone. `loss.requires_grad_()` is never offered: it runs, and t
 from __future__ import annotations
 
 import ast
+import re
 
 from tensorscope.rules.autograd import _flow
 from tensorscope.rules.autograd._cuts import Cut, cuts_behind, is_loss_call, predicted_side, undoing
@@ -154,7 +155,8 @@ def _frozen(scene: Scene, loss: Site, behind: list[Site]) -> Diagnosis | None:
     if not trainable or any(weight.requires_grad for _, weight in trainable):
         return None
     model = trainable[0][0]
-    part, after = _meant_to_learn(scene, model)
+    part, optimizer = _meant_to_learn(scene, model)
+    after = optimizer or next(callee for callee in callees if callee.text == model.expr)
     return Diagnosis(
         f"Every parameter of {model.code} is frozen, so {loss.code} has no graph",
         "They all have `requires_grad=False`, which leaves nothing to train."
@@ -184,29 +186,39 @@ def _meant_to_learn(scene: Scene, model: Layer) -> tuple[str, Site | None]:
         if isinstance(line.node, ast.Assign)
     ]
     heads = [child.expr for child in model.children if child.expr in targets]
-    return (heads[-1], optimizer) if heads and optimizer else ("", None)
+    return (heads[-1], optimizer) if heads else ("", None)
 
 
 def _under_no_grad(scene: Scene, loss: Site, behind: list[Site]) -> Diagnosis | None:
     guard = next(filter(None, (_flow.under_no_grad(site) for site in behind if site.called)), None)
     if guard is None:
         return None
+    targets = [site for site in _flow.ancestry(scene, loss) if site not in behind and site.called]
     return Diagnosis(
         f"{loss.code} was computed under {guard.code}, so it has no graph",
         f"{guard.code} in {guard.where} stops autograd from recording the forward pass. It is meant for evaluation, "
         "and a loss that is computed under it has no gradients.",
-        [Proposal(f"Run the forward pass without {guard.code}", [_remove_guard(guard)])],
+        [Proposal(f"Run the forward pass without {guard.code}", [_remove_guard(guard, behind, targets)])],
         confidence=70,
     )
 
 
-def _remove_guard(guard: Site) -> edits.Edit:
+def _remove_guard(guard: Site, behind: list[Site], targets: list[Site]) -> edits.Edit:
+    """Lines that compute only targets stay under the guard."""
     owner, span = guard.statement, guard.span
     if not isinstance(owner.node, ast.With):
         stop = span and guard.unit.raw.index("\n", span[1]) + 1 + len(_flow.margin(owner))
         return edits.Edit(guard.unit, (Patch(span[0] - 1, stop, ""),)) if span and stop else edits.IMPOSSIBLE
-    header, _, body = owner.text.partition("\n")
+    header, *body = owner.text.split("\n")
     inner, outer = _flow.margin(owner.at(owner.node.body[0])), _flow.margin(owner)
     if len(owner.node.items) > 1 or inner.strip() or "#" in header:
         return edits.replace(guard, f"{edits.TORCH}.enable_grad()")
-    return edits.replace(owner, f"\n{body}".replace(f"\n{inner}", f"\n{outer}").lstrip())
+    lines: list[str] = []
+    start, was_kept = 0, False
+    for statement in map(owner.at, owner.node.body):
+        stop = statement.end[0] - owner.start[0]
+        is_kept = any(map(statement.contains, targets)) and not any(map(statement.contains, behind))
+        lines += [outer + header] if is_kept and not was_kept else []
+        lines += [line if is_kept else re.sub(f"^{inner}", outer, line) for line in body[start:stop]]
+        start, was_kept = stop, is_kept
+    return edits.replace(owner, "\n".join(lines).lstrip())

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from tensorscope.scene import Proposal, Scene
 from tensorscope.source import edits
-from tensorscope.source.site import Site
+from tensorscope.source.site import COMPREHENSIONS, Site
+
+_HELD_OUT = re.compile(r"(\b|_)(val|valid|validation|test|eval|dev)(\b|_|loader)", re.I)
 
 
 def around(scene: Scene, *kinds: type[ast.AST]) -> Iterator[Site]:
@@ -37,6 +40,8 @@ def is_training(scene: Scene) -> bool:
     sites = [frame.site for frame in scene.failure.frames]
     if any(_function_name(site) == "training_step" for site in sites):
         return True
+    if any(_HELD_OUT.search(block.text.rpartition(" in ")[2]) for block in around(scene, *COMPREHENSIONS)):
+        return False
     if loop := next(around(scene, ast.For, ast.While), None):
         return calls(scene, loop, "backward")
     return any(
@@ -58,4 +63,7 @@ def loader_in(trail: Sequence[Site]) -> Site | None:
 
 
 def drop_last(loader: Site) -> Proposal:
-    return Proposal("Skip the short last batch in training", [edits.set_argument(loader, None, "drop_last", "True")])
+    # A function that makes the test loader too must keep all of its samples. Only training data is shuffled.
+    shuffle = loader.argument(2, "shuffle")
+    when = shuffle.text if shuffle and shuffle.literal is None else "True"
+    return Proposal("Skip the short last batch in training", [edits.set_argument(loader, None, "drop_last", when)])

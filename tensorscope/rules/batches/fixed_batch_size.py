@@ -1,8 +1,8 @@
 """A shape is written with a fixed batch size, and this batch has another.
 
-It is usually the short last batch of a loader that meets `view(batch_size, -1)`, an initial RNN state or a tensor
-of GAN labels. The fix reads the size from the batch itself, so it holds for every batch. Only where the tensor
-is made once for all batches, and only in training, does it offer `drop_last=True`.
+It is usually the short last batch of a loader that meets `view(batch_size, -1)`, `range(batch_size)`, an initial
+RNN state or a tensor of GAN labels. The fix reads the size from the batch itself, so it holds for every batch.
+Only where the tensor is made once for all batches, and only in training, does it offer `drop_last=True`.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         for step in steps(scene, made.trail, _MAKERS):
             if found := _made(scene, step, made):
                 return found
-    return None
+    return _counted_over(scene)
 
 
 def _joined(scene: Scene) -> list[Operand]:
@@ -105,9 +105,35 @@ def _made(scene: Scene, step: Step, made: Operand) -> Diagnosis | None:
         actual, loader = other.shape[axis], loader_in(other.trail)
         changes = _measured(scene, size, other, actual)
         proposals = [Proposal(_TITLE, changes)] if changes else []
+        if not changes and actual < fixed and (cut := _cut_to(scene, step, made, other, actual)):
+            proposals.append(cut)
         if not changes and loader and actual < fixed and is_training(scene):
             proposals.append(drop_last(loader))
         return _diagnosis(step.call, size, fixed, other, actual, proposals)
+    return None
+
+
+def _cut_to(scene: Scene, step: Step, made: Operand, batch: Operand, actual: int) -> Proposal | None:
+    """Constant labels that were made once for all batches can be cut to the size of each."""
+    if step.call.called not in ("ones", "zeros", "full") or not scene.operation.kind.endswith("_loss"):
+        return None
+    text = next(_measures(scene, made.site, batch, actual), None) if made.site else None
+    cut = edits.wrap(made.site, f"{edits.IT}[: {text}]")
+    return Proposal(f"Use only as much of {made.code} as the batch needs", [cut]) if text else None
+
+
+def _counted_over(scene: Scene) -> Diagnosis | None:
+    """A loop such as `for i in range(batch_size)` that indexes into the batch."""
+    batch = next(iter(scene.call.tensors), None)
+    if scene.call.kind != "index" or batch is None or not batch.ndim or not loader_in(batch.trail):
+        return None
+    indices = (scene.origins.binding(name) for name in scene.site.find(ast.Name))
+    for looped in (bound.value for bound in indices if bound and bound.kind == "loop" and bound.value):
+        size = looped.argument(0) if looped.called == "range" and not looped.argument(1) else None
+        fixed, actual = number(scene, size), batch.shape[0]
+        if size and fixed and actual < fixed and _is_batch_size(scene, size):
+            changes = _measured(scene, size, batch, actual)
+            return _diagnosis(looped, size, fixed, batch, actual, [Proposal(_TITLE, changes)] if changes else [])
     return None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from tensorscope.introspect import instance_dict, is_a
 from tensorscope.report import Row, Table
 from tensorscope.rules.devices._places import is_layer
 from tensorscope.scene import Layer, Operand, Scene
-from tensorscope.source.edits import IT, Edit, wrap
+from tensorscope.source.edits import IT, Edit, replace, set_argument, wrap
 from tensorscope.source.site import Site
 from tensorscope.wording import counted
 
@@ -107,3 +108,16 @@ def owned(layer: Layer, prefix: str = "") -> Iterator[tuple[str, Operand, Layer]
 def rebuilt(given: Site | None, key: str = "k", condition: str = "") -> Edit:
     """A dict comprehension over the checkpoint's items."""
     return wrap(given, f"{{{key}: v for k, v in {IT}.items(){f' if {condition}' if condition else ''}}}")
+
+
+def set_number(number: Site, argument: Site, size: int) -> Edit:
+    """A default is left alone, as other models rely on it: the call gets the argument instead."""
+    signature = number.parent and number.parent.node
+    if not isinstance(signature, ast.arguments):
+        return replace(number, str(size))
+    defaults = [
+        *zip(reversed(signature.args), reversed(signature.defaults), strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    name = next(parameter.arg for parameter, default in defaults if default is number.node)
+    return set_argument(number.caller or argument.caller, None, name, str(size))

@@ -1,16 +1,18 @@
 """The names in a checkpoint are not the model's.
 
-Shows the missing and unexpected keys, and names the pattern: a prefix from `DataParallel`, `torch.compile`
-or an outer model, or layers that were renamed or renumbered. The fix translates the keys. `strict=False`
-is never offered, because it would leave the unmatched layers with random weights.
+Shows the missing and unexpected keys, and names the pattern: a prefix from `DataParallel`, `torch.compile` or an
+outer model, layers that were renamed or renumbered, or a recurrent layer of another depth. The fix translates the
+keys, or corrects the depth. `strict=False` leaves the unmatched layers with random weights, so it is offered only to
+take over a whole block, such as an encoder, from a model that goes on differently.
 """
 
 from __future__ import annotations
 
 import ast
 import json
+import re
 
-from tensorscope.rules.checkpoints._keys import Loading, loading_of, rebuilt
+from tensorscope.rules.checkpoints._keys import Loading, loading_of, owned, rebuilt, set_number
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.wording import code, counted, listed
@@ -25,9 +27,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     if scene.call.setting("strict", True) is False:
         return None
-    headline, cause, proposals = (
-        _extra_prefix(loading) or _lacking_prefix(loading) or _renamed(loading) or _other(loading)
-    )
+    patterns = (_extra_prefix, _lacking_prefix, _renamed, _recurrent, _shared, _other)
+    headline, cause, proposals = next(story for pattern in patterns if (story := pattern(loading)))
     return Diagnosis(headline, cause, proposals, evidence=[loading.table], confidence=60)
 
 
@@ -143,6 +144,49 @@ def _renamed(loading: Loading) -> _Story | None:
         "The missing and the unexpected keys have the same shapes in the same order, "
         f"so the layers seem to have been renamed: {pairs}.",
         [Proposal("Rename the checkpoint's keys", changes, precondition=loading.fitting)] if usable else [],
+    )
+
+
+def _recurrent(loading: Loading) -> _Story | None:
+    """A recurrent layer has keys such as `weight_ih_l1` for each of its stacked layers."""
+    owners = {key: layer for key, _, layer in owned(loading.model) if key.endswith("weight_ih_l0")}
+    if len(owners) != 1 or not all(re.search(r"_l[1-9]", key) for key in (*loading.missing, *loading.unexpected)):
+        return None
+    ((first, layer),) = owners.items()
+    saved = sum(key.rstrip("0123456789") == first[:-1] for key in loading.saved)
+    made = layer.constructor
+    written = made.argument(2, "num_layers") if made else None
+    change = edits.set_argument(made, 2, "num_layers", str(saved))
+    if written:
+        change = set_number(layer.probe.origins.source(written), written, saved)
+    return (
+        f"{layer.code} has {counted(layer.setting('num_layers'), 'layer')}, but the saved one had {saved}",
+        "A recurrent layer has its own keys for each of its `num_layers`, so some are missing or unexpected.",
+        [Proposal(f"Build {layer.code} with {counted(saved, 'layer')}", [change])],
+    )
+
+
+def _shared(loading: Loading) -> _Story | None:
+    """Two models that start with the same block, such as an encoder, and then go on differently."""
+    mine, theirs = ({key.partition(".")[0] for key in keys} for keys in (loading.expected, loading.saved))
+    name = next(iter(loading.expected), "").partition(".")[0]
+    inside = {key: tensor for key, tensor in loading.saved.items() if key.startswith(f"{name}.")}
+    if mine & theirs != {name} or min(len(mine), len(theirs)) < 2 or not any(key.count(".") > 1 for key in inside):
+        return None
+    if loading.resized or any(key.startswith(f"{name}.") for key in (*loading.missing, *loading.unexpected)):
+        return None
+    site = loading.given.site
+    call = site and site.parent and site.parent.enclosing(ast.Call)
+    new, old = (listed(map(code, sorted(names - {name}))) for names in (mine, theirs))
+    loose = Proposal(
+        f"Load only {code(name)}; {new} then has to be trained",
+        [edits.set_argument(call, 1, "strict", "False")],
+        precondition=f"every key and shape of {code(name)} matches",
+    )
+    return (
+        f"The checkpoint and {loading.model.code} have only {code(name)} in common",
+        f"Its keys for {old} are unexpected, and those for {new} are missing. Every key of {code(name)} matches.",
+        [loose],
     )
 
 

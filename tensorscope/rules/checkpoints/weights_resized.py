@@ -11,14 +11,14 @@ import ast
 import json
 import re
 
-from tensorscope.rules.checkpoints._keys import Loading, loading_of, owned, rebuilt
+from tensorscope.rules.checkpoints._keys import Loading, loading_of, owned, rebuilt, set_number
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 from tensorscope.wording import code, counted
 
 _FINE_TUNING = re.compile(
-    r"fine.?tun|pre.?train|transfer|backbone|new.?(head|task|class)|\.backward\(|optim\.|requires_grad", re.I
+    r"fine.?tun(?!ed)|pre.?train|transfer|backbone|new.?(head|task|class)|\.backward\(|optim\.|requires_grad", re.I
 )
 
 
@@ -90,7 +90,7 @@ def _resize(scene: Scene, loading: Loading) -> list[Proposal]:
                     wanted.setdefault(number, (want * size // have, argument))
     if not wanted:
         return []
-    changes = [_set(number, argument, size) for number, (size, argument) in wanted.items()]
+    changes = [set_number(number, argument, size) for number, (size, argument) in wanted.items()]
     number, (size, _) = next(iter(wanted.items()))
     return [Proposal(f"Build {loading.model.code} with {size} instead of {number.literal}", changes)]
 
@@ -100,16 +100,3 @@ def _numbers(scene: Scene, constructor: Site) -> list[tuple[Site, Site]]:
     assert isinstance(constructor.node, ast.Call)
     given = map(constructor.at, [*constructor.node.args[:2], *(keyword.value for keyword in constructor.node.keywords)])
     return [(argument, scene.origins.source(argument)) for argument in given]
-
-
-def _set(number: Site, argument: Site, size: int) -> edits.Edit:
-    """A default is left alone, as other models rely on it: the call gets the argument instead."""
-    signature = number.parent and number.parent.node
-    if not isinstance(signature, ast.arguments):
-        return edits.replace(number, str(size))
-    defaults = [
-        *zip(reversed(signature.args), reversed(signature.defaults), strict=False),
-        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
-    ]
-    name = next(parameter.arg for parameter, default in defaults if default is number.node)
-    return edits.set_argument(number.caller or argument.caller, None, name, str(size))

@@ -89,4 +89,5 @@ class Convolution:
         if self.is_batched or (self.follows_convolution and self.feed.entry.ndim == len(shape)):
             return "count"
         is_one_image = self.axes == 2 and shape[0] in COLOURS and not loader_in(self.feed.trail)
+        is_one_image &= not any(other.shape == shape[:1] and other.is_integer for other in self.feed.nearby)  # labels
         return "count" if is_one_image and self.expected in COLOURS and shape[0] != 4 else "missing axis"

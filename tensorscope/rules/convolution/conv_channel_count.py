@@ -2,10 +2,12 @@
 
 Between layers, and for a new model's first layer, the fix changes the size where it was chosen. A model that is
 pretrained or has already run keeps its weights, and the images are converted: grey is repeated to RGB, RGB is
-averaged to grey, and an alpha channel is dropped.
+averaged to grey, and an alpha channel is dropped. A hand-made filter is applied to each channel.
 """
 
 from __future__ import annotations
+
+import re
 
 from tensorscope.rules.convolution._channels import Convolution
 from tensorscope.rules.linear._feed import output_size
@@ -35,6 +37,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     created = created_with(layer, counted(expected, "input channel")) if layer else f"Its weight takes {expected}."
     resized = resizings(feed, layer, expected, received, "input channel") if layer else []
     converted = _conversions(conv, received)
+    converted = _channel_by_channel(conv, received, converted)
     has_alpha = received == 4 and any(
         word in site.text.lower() for site in feed.trail for word in ("rgba", "alpha", "png")
     )
@@ -87,3 +90,16 @@ def _conversions(conv: Convolution, received: int) -> list[Proposal]:
         return edits.wrap(operand.site if operand.framework == "torch" else None, template)
 
     return conv.feed.at_layer(title, convert)
+
+
+def _channel_by_channel(conv: Convolution, received: int, conversions: list[Proposal]) -> list[Proposal]:
+    """A blur keeps the colours, whereas edges are looked for in grey."""
+    scene = conv.feed.scene
+    kernel = None if scene.layer else scene.operation.tensor("weight")
+    if kernel is None or kernel.shape[:2] != (1, 1):
+        return conversions
+    copies = edits.wrap(kernel.site, f"{IT}.repeat({received}{', 1' * (kernel.ndim - 1)})")
+    grouped = edits.set_argument(scene.site, 6, "groups", str(received))
+    each = Proposal(f"Apply {kernel.code} to each channel", [copies, grouped])
+    finds_edges = re.search("sobel|edge|laplac|gr[ae]y", scene.site.statement.text, re.I)
+    return [*conversions, each] if finds_edges else [each, *conversions]

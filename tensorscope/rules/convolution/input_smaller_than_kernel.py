@@ -2,6 +2,7 @@
 
 The message gives the size that went into the model and the layers that shrank it. No fix is offered: larger inputs,
 fewer strides, padding and a smaller kernel all run, and each makes a different model.
+The same goes for InstanceNorm on maps of one value.
 """
 
 from __future__ import annotations
@@ -14,6 +15,13 @@ _TOO_SMALL = ("kernel size can't be greater", "output size is too small", "inval
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
+    if scene.says("more than 1 spatial element") and (feed := Feed.of(scene, "normalise")):
+        return Diagnosis(
+            f"{feed.name} normalises each map by itself, but the maps have shrunk to 1 value",
+            f"It received shape {feed.given.shape_text}, and one value has no spread. The model needs larger "
+            "inputs, less downsampling, or no InstanceNorm at this depth.",
+            tensors=[feed.entry],
+        )
     feed = Feed.of(scene, "conv", "pool")
     if feed is None or not scene.says(*_TOO_SMALL):
         return None

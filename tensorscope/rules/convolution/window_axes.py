@@ -22,11 +22,12 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     axes = int(digit[1])
     if given.ndim in ((axes + 2,) if is_filter else (axes + 1, axes + 2)):
         return None
-    leading = "output and input channels" if is_filter else "batch and channel"
+    leading = "output and input channel" if is_filter else "batch and channel"
     added = Proposal(f"Add the {leading} axes to {given.code}", [given.rewrite("index", index="None, None")])
     return Diagnosis(
         f"`{operation.name}` needs {axes + 2} axes in {given.code}, which has {given.ndim}",
-        f"{given.code} has shape {given.shape_text}. `{operation.name}` slides over the last "
+        f"{'The filter (kernel) ' * is_filter}{given.code} has shape {given.shape_text}. "
+        f"`{operation.name}` slides over the last "
         f"{counted(axes, 'dimension')}, and expects the {leading} axes before that.",
         [added] if given.ndim == axes else [],
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.introspect import instance_dict
+from tensorscope.rules.devices._collections import plain_collections, registering
 from tensorscope.rules.devices._places import Split, is_layer, split_of
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -30,12 +30,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         owner, initialiser = frame.variables.get("self"), _initialiser(frame.site)
         if not is_layer(owner) or initialiser is None:
             continue
-        stored = (
-            scene.probe.describe(value, f"self.{name}")
-            for name, value in instance_dict(owner).items()
-            if name[:1] != "_"
-        )
-        plain = [held for held in stored if held.members and _container(held)]
+        plain = plain_collections(scene, owner)
         holder = next((held for held in plain if any(m.value is part for m in held.members for part in inner)), None)
         if holder:
             return _in_collection(split, holder, plain, initialiser)
@@ -48,25 +43,12 @@ def _initialiser(site: Site) -> Site | None:
     return next((method for method in methods if getattr(method.node, "name", "") == "__init__"), None)
 
 
-def _container(held: Operand) -> str | None:
-    form = "Dict" if not held.is_sequence else "List"
-    if all(is_layer(member.value) for member in held.members):
-        return f"Module{form}"
-    return f"Parameter{form}" if all(member.type_name == "Parameter" for member in held.members) else None
-
-
 def _in_collection(split: Split, holder: Operand, plain: list[Operand], initialiser: Site) -> Diagnosis:
-    changes = []
-    for held in plain:
-        bound = attribute_binding(initialiser, held.expr)
-        value, maker = bound.value if bound else None, f"{edits.NN}.{_container(held)}"
-        empty = value and value.text in ("[]", "{}")
-        changes.append(edits.replace(value, f"{maker}()") if empty else edits.wrap(value, f"{maker}({edits.IT})"))
     return Diagnosis(
         split.headline,
         f"{holder.code} is a plain Python {holder.type_name}, so the model does not know that the layers in it are its "
         "own. They do not move to the device with it, and are missing from `parameters()`, so they are never trained.",
-        [Proposal(f"Keep {holder.code} in an `nn.{_container(holder)}`", changes)],
+        [registering(holder, plain, initialiser)],
         confidence=85,
     )
 

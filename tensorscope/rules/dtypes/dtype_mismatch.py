@@ -3,7 +3,7 @@
 The usual sources are NumPy's float64, raw uint8 pixels, whole numbers, and a model in half precision.
 The fix changes the dtype where the odd tensor was made, and otherwise where it is used. Integers are
 cast to floats, never the reverse, and pixels are also scaled to 0-1. Token ids that skipped a
-model's embedding get no cast.
+model's embedding get no cast, and a complex spectrum is replaced by its magnitude.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _HINTS = (
         "same type",
         "not implemented for",
     ),
-    *("was expected to be a", "does not match type", "incompatible type"),
+    *("was expected to be a", "does not match type", "incompatible type", "must have the type"),
 )
 _OWN_DTYPE = ("index", "indices", "mask", "condition", "target", "lengths", "attn_mask", "key_padding_mask")
 _NOT_MIXING = ("embedding", "index", "gather", "masked_fill", "pack", *_casts.LOSSES)
@@ -45,6 +45,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     odd, other = pair
     if scene.layer and (assigned := _assigned_weight(scene, scene.layer, odd, other)):
         return assigned
+    if "complex" in odd.dtype and "complex" not in other.dtype:
+        return _complex(odd, other)
     origins = _origins(scene, odd)
     of_layer = scene.layer is not None and other.site is None and other.expr.startswith(scene.layer.expr)
     met = f"the weights of {scene.layer.code} are" if scene.layer and of_layer else f"{other.code} is"
@@ -58,6 +60,19 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     proposals = [] if embedding else _proposals(scene, odd, other.dtype, origins)
     return Diagnosis(
         f"{odd.code} is {odd.dtype}, but {met} {other.dtype}", cause, proposals, [odd, other], confidence=60
+    )
+
+
+def _complex(odd: Operand, other: Operand) -> Diagnosis:
+    is_spectrum = any((site.called or "").endswith(("fft", "fft2", "fftn", "stft")) for site in odd.trail)
+    magnitude = Proposal(f"Use the magnitude of {odd.code}", [edits.wrap(odd.site, f"{IT}.abs()")])
+    return Diagnosis(
+        f"{odd.code} is {odd.dtype}, but {other.code} is {other.dtype}",
+        f"{odd.code} has shape {odd.shape_text} and holds complex numbers. A cast would drop their imaginary parts: "
+        "`abs()` gives their magnitudes, and `torch.view_as_real` keeps both parts.",
+        [magnitude] if is_spectrum else [],
+        [odd, other],
+        confidence=60,
     )
 
 

@@ -131,6 +131,14 @@ class Feed:
             return False
         return (cells.index(first.unit), first.start) < (cells.index(second.unit), second.start)
 
+    @functools.cached_property
+    def nearby(self) -> list[Operand]:
+        """The other tensors that the calling code names, such as the labels."""
+        probe, own = self.scene.probe, self.entry.expr.split(".")
+        names = [site for site in self.model_call.scope.find(ast.Name) if site.text not in own]
+        others = (probe.describe(probe.look_up(site), site.text) for site in names)
+        return [other for other in others if other.shape and other.shape != self.given.shape]
+
     def at_entry(self, title: str, rewrite: Rewrite) -> list[Proposal]:
         """Change the model's input: in the dataset that makes it, or else where it is passed in."""
         here, targets = rewrite(self.entry, False), list(self._targets())

@@ -52,4 +52,5 @@ def as_matrices(scene: Scene, left: Operand, right: Operand) -> tuple[str, list[
         proposals.insert(
             0, Proposal(f"{title} for the product", [added, left.rewrite("drop_axis", scene.site, axis=axis)])
         )
-    return f"{vector.code} holds one vector for each sample, and each has to become a {form}.", proposals
+    hint = f"{vector.code} holds one vector for each sample, and each has to become a {form}, with a third axis."
+    return hint, proposals

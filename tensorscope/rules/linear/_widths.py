@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, conv_axes, leaves, output_size
-from tensorscope.rules.reshaping._steps import RESHAPES, factors, number, other_uses
+from tensorscope.rules.reshaping._steps import RESHAPES, factors, is_fixed, number, other_uses
 from tensorscope.scene import Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import binding_of
@@ -18,7 +19,30 @@ from tensorscope.wording import counted
 _INPUT_SIZES = ("in_features", "in_channels", "num_features", "num_channels", "normalized_shape", "input_size")
 _INPUT_NAME = re.compile(r"(^|[_.])(c|n|d)?in($|_|[A-Z]|ch|pl)|inp|flat|combined|total|concat")
 _DATA_NAME = re.compile(r"(^|[_.])(nc|obs|state|in)($|_)|input|feat|chan", re.I)
+_POSITIONS_NAME = re.compile(r"batch|^bs$|samples|rows|seq|steps|window|max_?len|look_?back|block_size", re.I)
 _LONGEST_CHAIN = 6
+
+
+@dataclass(frozen=True)
+class WidthClash:
+    headline: str
+    axis: int
+    expected: int
+    received: int
+
+
+def input_width(layer: Layer) -> int | None:
+    return next((size for name in _INPUT_SIZES[:3] if type(size := layer.setting(name)) is int), None)
+
+
+def width_clash(feed: Feed, layer: Layer) -> WidthClash | None:
+    """For a Linear, convolution or BatchNorm layer that gets a batch of another width than its own."""
+    axis, noun = (-1, "feature") if layer.is_kind("Linear") else (1, "channel")
+    expected = input_width(layer)
+    if expected is None or feed.given.ndim < 2 or (received := feed.given.shape[axis]) == expected:
+        return None
+    headline = f"{layer.code} expects {counted(expected, noun)} but received {received}"
+    return WidthClash(headline, axis, expected, received)
 
 
 def width_argument(layer: Layer) -> Site | None:
@@ -32,9 +56,27 @@ def output_argument(layer: Layer) -> Site | None:
     return next(filter(None, (made.argument(1, name) for name in OUTPUT_SIZES)), None) if made else None
 
 
+def sized_by_positions(scene: Scene) -> Site | None:
+    """What the failing layer got as its width, if that counts samples or steps, or is read from the data's shape."""
+    site = width_argument(scene.layer) if scene.layer else None
+    for _ in range(_LONGEST_CHAIN):
+        if site is None or _POSITIONS_NAME.search(site.text) or not is_fixed(scene, site):
+            return site
+        bound = scene.origins.binding(site)
+        site = bound.value if bound else None
+    return None
+
+
 def created_with(layer: Layer, what: str) -> str:
     made = layer.constructor
     return f"{layer.code} was created for {what}{f' in {made.where}' if made else ''}."
+
+
+def recreated_as(layer: Layer, kind: str) -> edits.Edit:
+    made = layer.constructor
+    if made and made.receiver:
+        return edits.rename_call(made, kind)
+    return edits.replace(made and made.callee, f"{edits.NN}.{kind}")
 
 
 def proven_text(feed: Feed) -> str:

@@ -2,17 +2,24 @@
 
 One value per sample needs a column, (N, 1), and not a vector. Data stored as features by samples needs
 transposing, which is offered only where the labels, an earlier run or a stray transposition say so.
+Flattened feature maps become one row for each patch.
 """
 
 from __future__ import annotations
 
 import ast
+import re
 
+from tensorscope.rules.batches._loops import loader_in
 from tensorscope.rules.linear._feed import Feed, conv_axes
 from tensorscope.rules.linear._misfit import Misfit
-from tensorscope.rules.reshaping._steps import REORDERS
+from tensorscope.rules.linear._widths import sized_by_positions
+from tensorscope.rules.reshaping._steps import FLATTENS, REORDERS
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
+from tensorscope.source.site import Site
+
+_FEATURES_LAST = re.compile(r", ?\w*(feat|channel|dim)\w*\W*$", re.I)  # as in `# batch, steps, features`
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -38,7 +45,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals = feed.at_layer(
             "Transpose the input", lambda it, one: edits.IMPOSSIBLE if one else it.rewrite("transpose")
         )
-    elif given.ndim == 3 and given.shape[1] == expected and (conv_axes(feed.producer) or feed.is_data):
+    elif given.ndim == 3 and given.shape[1] == expected and (patches := _patches(feed)):
+        cause += f"{patches.code} leaves the {expected} channels on axis 1, and they are the features of each patch."
+        proposals = [Proposal("Put the channels last", [given.rewrite("swap_axes", patches, first=1, second=2)])]
+    elif given.ndim == 3 and given.shape[1] == expected and _has_channels_first(feed):
         cause += (
             f"The {expected} that it expects is on axis 1. Swapping the last two axes gives one result per position, "
             "and pooling over the last axis gives one per sample."
@@ -50,11 +60,17 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     return Diagnosis(misfit.headline, cause, proposals, [feed.entry], {given: [given.ndim - 1]}, confidence=65)
 
 
-def _lengths_nearby(feed: Feed) -> set[int]:
-    """The lengths of the other tensors that the calling code names, such as the labels."""
-    names = [site for site in feed.model_call.scope.find(ast.Name) if site.text not in feed.entry.expr.split(".")]
-    others = (feed.scene.probe.describe(feed.scene.probe.look_up(site), site.text) for site in names)
-    return {other.shape[0] for other in others if other.shape and other.shape != feed.given.shape}
+def _patches(feed: Feed) -> Site | None:
+    """The call that merged the height and width of feature maps into one axis of positions."""
+    step = feed.step(*FLATTENS) if conv_axes(feed.producer) > 1 else None
+    return step.call if step and step.after.shape == feed.given.shape and step.before.ndim > 3 else None
+
+
+def _has_channels_first(feed: Feed) -> bool:
+    if not feed.is_data or feed.proven:
+        return feed.is_data or conv_axes(feed.producer) > 0
+    lines = (site.unit.raw_lines[site.location.line - 1] for site in feed.entry.trail if site.span)
+    return not sized_by_positions(feed.scene) and not any(map(_FEATURES_LAST.search, lines))
 
 
 def _is_row_of_samples(feed: Feed) -> bool:
@@ -63,7 +79,8 @@ def _is_row_of_samples(feed: Feed) -> bool:
 
 def _samples_are_columns(feed: Feed) -> bool:
     rows, columns = feed.given.shape
-    lengths = _lengths_nearby(feed)
+    lengths = {other.shape[0] for other in feed.nearby}
     if rows in lengths or columns in lengths:
         return rows not in lengths
-    return feed.proven is not None or not any(site.called == "DataLoader" for site in feed.trail)
+    is_cut_into_rows = any(isinstance(getattr(site.node, "slice", None), ast.Slice) for site in feed.trail)
+    return feed.proven is not None or not (is_cut_into_rows or loader_in(feed.trail) or sized_by_positions(feed.scene))

@@ -1,8 +1,8 @@
 """The step before a Linear layer joins, averages or picks along the wrong axis.
 
-The layer is right if another axis would give exactly its width: `cat` along the batch and not the features,
-a mean over the features and not the time steps, or one direction of a bidirectional RNN's final state.
-The fix changes that step and leaves the layer alone.
+The layer is right if another axis would give exactly its width: `cat` along the batch and not the features, a mean
+over the features and not the time steps, or one direction of a bidirectional RNN's final state. The same goes for
+class numbers that are joined without being made one-hot. The fix changes that step and leaves the layer alone.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from __future__ import annotations
 import ast
 
 from tensorscope.rules.linear._misfit import Misfit
-from tensorscope.rules.reshaping._steps import value_at
+from tensorscope.rules.linear._widths import width_argument
+from tensorscope.rules.reshaping._steps import number, value_at
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import TORCH
@@ -21,7 +22,9 @@ _Found = tuple[str, Proposal, list[Operand]]
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     misfit = Misfit.of(scene)
-    found = misfit and (_joined(misfit) or _reduced(misfit) or _picked(misfit) or _whole_state(misfit))
+    found = misfit and (
+        _joined(misfit) or _unencoded(misfit) or _reduced(misfit) or _picked(misfit) or _whole_state(misfit)
+    )
     if not misfit or not found:
         return None
     cause, proposal, tensors = found
@@ -49,6 +52,24 @@ def _joined(misfit: Misfit) -> _Found | None:
     changes = [edits.set_argument(step.call, 1, keyword, "-1")]
     changes += [edits.rename_call(step.call, "cat")] if step.call.called == "stack" else []
     return cause, Proposal("Join the tensors along their last axis", changes), parts
+
+
+def _unencoded(misfit: Misfit) -> _Found | None:
+    """Class numbers that are joined as one column, where the layer has one input for each class."""
+    step, written = misfit.feed.joined, width_argument(misfit.layer)
+    classes = misfit.expected - misfit.received + 1
+    names = [*written.find(ast.Name), *written.find(ast.Attribute)] if written else []
+    scene = misfit.feed.scene
+    if not step or classes < 2 or not any("class" in it.text.lower() and number(scene, it) == classes for it in names):
+        return None
+    listed = step.subject.node if step.subject else None
+    parts = [value_at(scene, step.call.at(node)) for node in getattr(listed, "elts", ())]
+    column = next((part for part in parts if part.shape[1:] == (1,)), None)
+    if column is None:
+        return None
+    cause = f"{column.code} is one column of class numbers, but the layer has {classes} inputs for it: a one-hot row."
+    encoded = edits.wrap(column.site, f"{edits.F}.one_hot({edits.IT}.long().flatten(), {classes}).float()")
+    return cause, Proposal("Encode the labels one-hot", [encoded]), [column]
 
 
 def _reduced(misfit: Misfit) -> _Found | None:

@@ -1,42 +1,41 @@
 """The layers fit each other, but `forward` does not connect them as they were defined.
 
-A copied line calls one layer twice and leaves its sibling unused, or a layer is given an earlier variable while
-the result meant for it is never read. The fix corrects the name. If an unused layer would bridge the two widths,
-it is pointed out, and where to call it is left open. This covers Linear, convolution and normalisation layers.
+A copied line calls one layer twice and leaves its sibling unused, or a layer's result is not assigned to anything.
+The fix corrects the name, or keeps the result. If an unused layer would bridge the two widths, it is pointed out,
+and called only where its place is plain. This covers Linear, convolution and normalisation layers.
 """
 
 from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.linear._feed import Feed, output_size
-from tensorscope.rules.reshaping._steps import value_at
-from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
+from tensorscope.rules.linear._feed import Feed, conv_axes, output_size
+from tensorscope.rules.linear._widths import input_width, width_clash
+from tensorscope.rules.reshaping._steps import FLATTENS
+from tensorscope.scene import Diagnosis, Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
-
-_WIDTHS = ("in_features", "in_channels", "num_features")
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     feed, layer, owner = Feed.of(scene, "linear", "conv", "normalise"), scene.layer, scene.site.enclosing(ast.ClassDef)
-    if feed is None or layer is None or owner is None or feed.given.ndim < 2:
+    clash = width_clash(feed, layer) if feed and layer and owner else None
+    if feed is None or layer is None or owner is None or clash is None:
         return None
-    axis = -1 if layer.is_kind("Linear") else 1
-    expected, received = _width(layer), feed.given.shape[axis]
-    if expected in (None, received):
-        return None
-    headline = f"{layer.code} expects {expected} {'features' if axis < 0 else 'channels'} but received {received}"
+    headline, expected, received = clash.headline, clash.expected, clash.received
     shape = f"{feed.given.code} has shape {feed.given.shape_text}. "
-    unread = next((it for it in _unread(scene) if it.ndim == feed.given.ndim and it.shape[axis] == expected), None)
-    if unread and feed.given.site and isinstance(feed.given.site.node, ast.Name):
-        passed = Proposal(f"Give {unread.code} to {layer.code}", [edits.replace(feed.given.site, unread.expr)])
-        cause = f"{shape}{unread.code} has shape {unread.shape_text}, which fits, and nothing uses it."
-        return Diagnosis(headline, cause, [passed], [unread], confidence=74)
+    if dropped := _dropped(feed):
+        call, name = dropped
+        kept = Proposal(f"Keep the result of {call.code}", [edits.wrap(call, f"{name.text} = {edits.IT}")])
+        cause = f"{shape}{call.code} in {call.where} returns a new tensor, which is not assigned to anything."
+        return Diagnosis(headline, cause, [kept], confidence=76)
     names = [site.text for site in owner.find(ast.Attribute)]
     model = Layer("self", scene.failure.frames[-1].variables.get("self"), scene.probe)
-    for other in model.children:
-        if names.count(other.expr) != 1 or other.kind != layer.kind or _width(other) != received:
+    for other in (child for child in model.children if names.count(child.expr) == 1):
+        if _would_shrink(other, received, expected):
+            cause = f"{shape}{other.code} would shrink it to {expected}, but the class never calls it."
+            return Diagnosis(headline, cause, _pooled(feed, other), confidence=74)
+        if other.kind != layer.kind or input_width(other) != received:
             continue
         cause = f"{shape}{other.code} takes {received}, but the class never calls it"
         if names.count(layer.expr) > 2:
@@ -47,18 +46,28 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     return None
 
 
-def _width(layer: Layer) -> int | None:
-    return next((size for name in _WIDTHS if type(size := layer.setting(name)) is int), None)
+def _dropped(feed: Feed) -> tuple[Site, Site] | None:
+    """An earlier line that only calls a layer or a pooling function on the input, and that input's name."""
+    site = feed.scene.site
+    names = {name.text for name in feed.trail if name.scope == site.scope and isinstance(name.node, ast.Name)}
+    for call in site.scope.find(ast.Call):
+        given = call.argument(0)
+        is_line = call.parent is not None and isinstance(call.parent.node, ast.Expr) and call.end < site.start
+        if is_line and given and given.text in names and call.callee:
+            layer = Layer(call.callee.text, feed.scene.probe.look_up(call.callee), feed.scene.probe)
+            if (layer.is_kind("Module") and not layer.setting("inplace")) or "pool" in (call.called or ""):
+                return call, given
+    return None
 
 
-def _unread(scene: Scene) -> list[Operand]:
-    """The local results that were computed before the failing line and are never used."""
-    names = scene.site.scope.find(ast.Name)
-    once: list[Site] = [name for name in names if sum(other.text == name.text for other in names) == 1]
-    assigned = [name for name in once if name.parent and isinstance(name.parent.node, ast.Assign)]
-    results = []
-    for name in reversed(assigned):
-        if name.statement.end < scene.site.start and isinstance(line := name.statement.node, ast.Assign):
-            made = value_at(scene, name.at(line.value))
-            results.append(scene.probe.describe(made.value, name.text, name, made.seen))
-    return results
+def _would_shrink(layer: Layer, received: int, expected: int) -> bool:
+    stride = layer.setting("stride") if layer.is_kind("MaxPool2d", "AvgPool2d") else None
+    return type(stride) is int and any(received == expected * stride ** (2 * times) for times in range(1, 6))
+
+
+def _pooled(feed: Feed, pool: Layer) -> list[Proposal]:
+    """Only after a lone convolution is it plain where the pooling belongs."""
+    step = feed.step(*FLATTENS)
+    if step is None or sum(conv_axes(layer) > 0 for layer in feed.layers) != 1:
+        return []
+    return [Proposal(f"Call {pool.code} before flattening", [edits.wrap(step.subject, f"{pool.expr}({edits.IT})")])]

@@ -2,8 +2,9 @@
 
 The fix transposes the one operand that makes them agree, removes or corrects a transposition that is in the way,
 exchanges the operands, or turns a batch of vectors into rows or columns. Two matrices of the same shape can be
-multiplied either way round, so there the names must say which is meant. If no rearrangement fits, a weight matrix
-that the notebook creates is given the size that the data needs. It serves PyTorch, NumPy, TensorFlow and JAX.
+multiplied either way round, so there the names must say which is meant. A gate or mask gets `*`, and two vectors an
+outer product. If no rearrangement fits, a weight matrix that the notebook creates is given the size that the data
+needs. It serves PyTorch, NumPy, TensorFlow and JAX.
 """
 
 from __future__ import annotations
@@ -17,8 +18,15 @@ from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
-_OVER_SAMPLES = re.compile(r"cov|corr|grad|inv|solve|xt_?[xy]|scatter|hessian|delta|\bd_?[wz]\w?\b|\blr\b|rate", re.I)
-_BETWEEN_SAMPLES = re.compile(r"sim|score|dist|logit|att|cos|pair|kernel|affin|quer|\bq\b|\bk\b|emb", re.I)
+_OVER_SAMPLES = re.compile(
+    r"cov|corr|grad|inv|solve|xt_?[xy]|scatter|hessian|delta|\bd_?[wz]\w?\b|\blr\b|rate"
+    r"|/ ?\(?(len\(|[nm]\b|\w+\.(shape\[0|size\(0))",
+    re.I,
+)
+_GATE_NAME = re.compile(r"gate|mask", re.I)
+_BETWEEN_SAMPLES = re.compile(
+    r"sim|score|dist|logit|att|cos|pair|kernel|affin|quer|\bq\b|\bk\b|emb|temp|tau|/ 0\.", re.I
+)
 _WEIGHT_NAME = re.compile(r"(^|[._])(w|theta|beta|proj)(\d|_|$)|weight", re.I)
 _INITIALISERS = "randn rand zeros ones empty normal uniform random standard_normal".split()
 
@@ -38,6 +46,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     hint, proposals = (
         _undone(scene, left, right, a, b)
+        or _other_product(scene, left, right)
         or as_matrices(scene, left, right)
         or _rearranged(scene, left, right, a, b)
         or _resized(scene, left, right)
@@ -103,6 +112,21 @@ def _undone(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> 
     return None
 
 
+def _other_product(scene: Scene, left: Operand, right: Operand) -> _Found | None:
+    """An outer product of two vectors, or a gate that was meant to scale each value."""
+    transposed = _reordering(scene, right.site)
+    if left.ndim == right.ndim == 1 and transposed and left.site:
+        outer = f"{edits.atom(left.site)}[:, None] * {edits.atom(transposed[1])}"
+        hint = "Transposing leaves a vector as it is; a column times a row is the outer product."
+        return hint, [Proposal("Take the outer product", [edits.replace(scene.site, outer)])]
+    gates = [it for it in (left, right) if _GATE_NAME.search(it.expr)]
+    if left.shape == right.shape and len(gates) == 1 and left.site and right.site:
+        scaled = edits.replace(scene.site, f"{edits.atom(left.site)} * {edits.atom(right.site)}")
+        hint = f"They have one shape, and {gates[0].code} looks meant to scale each value, which `*` does."
+        return hint, [Proposal("Multiply element by element", [scaled])]
+    return None
+
+
 def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape) -> _Found | None:
     if a[-1] == b[inner_axis(b)]:
         return _batch_first(left, right)
@@ -118,13 +142,23 @@ def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape)
     around = [site for site in (left.site, scene.site.parent) if site]
     in_a_chain = any(isinstance(getattr(site.node, "op", None), ast.MatMult) for site in around)
     is_plain = not (in_a_chain or _reordering(scene, left.site) or _reordering(scene, right.site))
-    if fits(b, a) and left.site and right.site and (not options or (is_plain and len(a) == len(b))):
-        changes = [edits.replace(left.site, right.site.text), edits.replace(right.site, left.site.text)]
-        if left.site == scene.site.receiver:
-            changes[0] = edits.replace(left.site, edits.atom(right.site))
-        proposals.insert(0, Proposal("Multiply in the other order", changes))
+    if options == [right] and is_plain and len(a) == len(b) == 2 and (a[0] == a[1] or _WEIGHT_NAME.search(left.expr)):
+        # The other order alone would also run for a square matrix, and would apply its transpose.
+        changes = _exchanged(scene, left, right, left.spell("transpose") or edits.IT)
+        proposals.insert(int(a[0] != a[1]), Proposal(f"Apply {left.code} to each row of {right.code}", changes))
+    elif fits(b, a) and (not options or (is_plain and len(a) == len(b))):
+        proposals.insert(0, Proposal("Multiply in the other order", _exchanged(scene, left, right, edits.IT)))
         hint = "They agree in the other order" + (f", or once the {side} one is transposed." if options else ".")
     return (hint, proposals) if proposals else None
+
+
+def _exchanged(scene: Scene, left: Operand, right: Operand, template: str) -> list[edits.Edit]:
+    """Exchange the operands, with `template` around the one that moves to the right."""
+    if left.site is None or right.site is None:
+        return [edits.IMPOSSIBLE]
+    first = edits.atom(right.site) if left.site == scene.site.receiver else right.site.text
+    second = left.site.text if template == edits.IT else template.replace(edits.IT, edits.atom(left.site))
+    return [edits.replace(left.site, first), edits.replace(right.site, second)]
 
 
 def _flag_or_transposing(scene: Scene, operand: Operand, is_left: bool) -> Proposal:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tensorscope.rules.linear._feed import Feed, conv_axes
-from tensorscope.rules.reshaping._steps import REORDERS
+from tensorscope.rules.linear._widths import sized_by_positions
+from tensorscope.rules.reshaping._steps import REORDERS, is_fixed
 from tensorscope.scene import Layer, Scene
 
 _RANKS = {"1d": (2, 3), "2d": (4,), "3d": (5,)}
@@ -54,6 +55,8 @@ class Norm:
             return False
         elsewhere = shape[1] if self.reads_last else shape[-1]
         if elsewhere != self.expected[0]:
+            return False
+        if (size := sized_by_positions(self.feed.scene)) and is_fixed(self.feed.scene, size):
             return False
         if producer is None or self.feed.step(*REORDERS):
             return True

@@ -6,11 +6,9 @@ After a Linear layer or Conv1d it must be 1d, after Conv2d 2d, and after Conv3d 
 from __future__ import annotations
 
 from tensorscope.rules.batches import missing_batch_axis, squeeze_drops_batch
-from tensorscope.rules.linear._widths import proven_text
+from tensorscope.rules.linear._widths import proven_text, recreated_as
 from tensorscope.rules.normalisation._norm import Norm
 from tensorscope.scene import Diagnosis, Proposal, Scene
-from tensorscope.source import edits
-from tensorscope.source.edits import NN
 from tensorscope.wording import counted
 
 _FOR_RANK = {2: "1d", 3: "1d", 4: "2d", 5: "3d"}
@@ -26,14 +24,9 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     cause = f"{layer.kind} takes {takes}, and {feed.subject.code} has shape {given.shape_text}."
     proposals = []
     if given.ndim in _FOR_RANK and not feed.proven and (feed.producer or given.shape[1:2] == norm.expected):
-        kind, made = layer.kind[:-2] + _FOR_RANK[given.ndim], layer.constructor
+        kind = layer.kind[:-2] + _FOR_RANK[given.ndim]
         cause += f" For that, the layer is {kind}."
-        edit = (
-            edits.rename_call(made, kind)
-            if made and made.receiver
-            else edits.replace(made and made.callee, f"{NN}.{kind}")
-        )
-        proposals.append(Proposal(f"Make {layer.code} a `{kind}`", [edit]))
+        proposals.append(Proposal(f"Make {layer.code} a `{kind}`", [recreated_as(layer, kind)]))
     return Diagnosis(
         f"{layer.code} is a {layer.kind} but its input has {counted(given.ndim, 'axis', 'axes')}",
         cause + proven_text(feed),

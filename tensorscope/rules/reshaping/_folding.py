@@ -11,6 +11,7 @@ from tensorscope.rules.reshaping._steps import product_text
 from tensorscope.scene import Proposal
 from tensorscope.source import edits
 from tensorscope.source.site import Site
+from tensorscope.wording import counted
 
 
 def refoldings(feed: Feed, width: int, asked: Sequence[int], sizes: Sequence[Site]) -> tuple[str, list[Proposal]]:
@@ -22,6 +23,10 @@ def refoldings(feed: Feed, width: int, asked: Sequence[int], sizes: Sequence[Sit
         sides = [edits.replace(site, str(side)) for site in sizes[-2:]]
         proposals.append(Proposal(f"Reshape to {side} × {side}", sides))
         hint += f" A size of {side} × {side} would fit."
+    if len(sizes) == len(asked) == 3 and {asked[0], width / (asked[1] * asked[2])} == {1, 3} and producer is None:
+        colours = counted(4 - asked[0], "channel")
+        proposals.append(Proposal(f"Reshape to {colours}", [edits.replace(sizes[0], str(4 - asked[0]))]))
+        hint += f" That is {colours} of {asked[1]} × {asked[2]}."
     if producer is None or producer.setting("out_features") != width or feed.proven:
         return hint, proposals
     # A decoder mirrors its encoder, whose flattened width shows which of the two sizes is meant.

@@ -2,7 +2,8 @@
 
 The usual cause is an order written for one image and applied to a batch, or the reverse. The fix writes the same
 reordering for the axes that are there. It also turns PyTorch's `transpose` with a whole order, as NumPy spells it,
-into `permute`. A batch that is about to be drawn as one image gets no fix here.
+into `permute`. A grey image has no channels to move. A batch that is about to be drawn as one image gets no fix
+here.
 """
 
 from __future__ import annotations
@@ -56,6 +57,11 @@ def _hint(given: Operand, order: list[int]) -> str:
 
 def _proposals(step: Step, given: Operand, order: list[int]) -> list[Proposal]:
     drawn = any(call.called in ("imshow", "matshow", "imsave", "fromarray") for call in step.call.scope.find(ast.Call))
+    if given.ndim == 2 and order == [2, 0, 1]:
+        grey = step.replaced("add_axis", axis=0) if given.framework == "torch" else step.replaced("index", index="None")
+        return [Proposal("Give the grey image a channel axis instead", [grey])]
+    if given.ndim == 2 and order == [1, 2, 0] and drawn:
+        return [Proposal("Draw the grey image as it is", [step.removed()])]
     if len(order) == given.ndim - 1 and sorted(order) == list(range(len(order))):
         if drawn and given.shape[0] == 1:
             return [Proposal(f"Drop the batch axis of {given.code}", [given.rewrite("index", index="0")])]

@@ -1,8 +1,8 @@
 """A reshape or flatten changed the number of samples, and a later step fails.
 
 `view(-1, 400)` runs whenever 400 divides the total, and quietly turns 64 samples into 100; `flatten()` and
-`view(-1)` melt the whole batch into one row. The error comes later, in a Linear layer or the loss.
-The fix gives every sample one row.
+`view(-1)` melt the whole batch into one row. The error comes later, in a Linear layer or the loss. The fix gives
+every sample one row. Of a stacked RNN's final states it takes the last layer's.
 """
 
 from __future__ import annotations
@@ -31,7 +31,31 @@ def diagnose(scene: Scene) -> Diagnosis | None:
             if _recounts(step, result, other):
                 effect = f"{result.code} then has {result.shape[0]} rows against the {other.shape[0]} of {other.code}."
                 return _diagnosis(step, effect)
+            if found := _stacked_states(step, result, other):
+                return found
     return None
+
+
+def _stacked_states(step: Step, result: Operand, other: Operand) -> Diagnosis | None:
+    """The final state of a recurrent layer, (layers, batch, width), with its layers laid out as more samples."""
+    scene = step.scene
+    bound = scene.origins.binding(step.subject) if step.subject else None
+    callee = bound.value.callee if bound and bound.value and bound.picks[:1] == (1,) else None
+    state = step.before if callee else None
+    if state is None or state.ndim != 3 or state.shape[1] != other.shape[0]:
+        return None
+    layers, batch, width = state.shape
+    if step.after.shape != (layers * batch, width) or result.shape[0] != layers * batch:
+        return None
+    is_one_way = callee is not None and scene.origins.creation(callee).argument(None, "bidirectional") is None
+    return Diagnosis(
+        f"{step.call.code} turns a batch of {counted(batch, 'sample')} into {layers * batch} rows",
+        f"{state.code} has shape {state.shape_text}: a final state for each of {layers} layers or directions. "
+        f"In {step.call.where} they become extra samples, which {other.code} does not have.",
+        [Proposal("Take the state of the last layer", [step.replaced("index", index="-1")])] if is_one_way else [],
+        [state],
+        confidence=75,
+    )
 
 
 def _recounts(step: Step, result: Operand, other: Operand) -> bool:

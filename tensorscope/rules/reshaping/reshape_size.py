@@ -1,8 +1,9 @@
 """`view` or `reshape` asks for another number of values than the tensor holds.
 
-A stale flattened size becomes one row per sample. Pixels with an alpha channel are reshaped with four channels
-and then cut to three. Any other size is corrected only if it is the one size that can be wrong without mixing
-up the tensor's axes; otherwise the sizes are explained and no fix is offered.
+A stale flattened size becomes one row per sample. Pixels with an alpha channel are reshaped with four channels and
+then cut to three. Attention heads share the width, and a series that is cut into windows loses its remainder. Any
+other size is corrected only if it is the one size that can be wrong without mixing up the tensor's axes; otherwise
+the sizes are explained and no fix is offered.
 """
 
 from __future__ import annotations
@@ -10,16 +11,19 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+import re
 from collections.abc import Sequence
 
 from tensorscope.rules.batches import fixed_batch_size, missing_batch_axis
 from tensorscope.rules.linear._feed import Feed, conv_axes
-from tensorscope.rules.linear._widths import proven_text
+from tensorscope.rules.linear._widths import output_argument, proven_text
 from tensorscope.rules.reshaping._folding import refoldings
 from tensorscope.rules.reshaping._steps import Step, factors, product_text
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
-from tensorscope.wording import shape_text
+from tensorscope.wording import counted, shape_text
+
+_PIECES = re.compile(r"window|chunk|segment|frame|block|bsz|batch|seq", re.I)
 
 _Found = tuple[str, list[Proposal]]
 
@@ -42,7 +46,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if fixed_batch_size.diagnose(scene) or missing_batch_axis.diagnose(scene):
         return None
     feed = Feed(scene, given)
-    found = _alpha(step, given, asked) or _flattening(feed, step, asked) or _one_size(feed, step, asked)
+    found = _alpha(step, given, asked) or _heads(step, given, asked) or _flattening(feed, step, asked)
+    found = found or _remainder(step, given, asked) or _projection(feed, asked) or _one_size(feed, step, asked)
     hint, proposals = found or ("", [])
     needs = f"a multiple of {fixed}" if -1 in asked else str(fixed)
     return Diagnosis(
@@ -63,6 +68,50 @@ def _alpha(step: Step, given: Operand, asked: tuple[int, ...]) -> _Found | None:
         "There are 4 values for each pixel and not 3, as in RGBA, whose fourth channel is alpha.",
         [Proposal("Reshape with 4 channels and keep the first 3", cut)] if cut else [],
     )
+
+
+def _heads(step: Step, given: Operand, asked: tuple[int, ...]) -> _Found | None:
+    """Features that are split into attention heads, each of which was given the full width."""
+    if len(step.sizes) != len(asked) or len(asked) != given.ndim + 1 or asked[-1:] != given.shape[-1:]:
+        return None
+    count, width = step.sizes[-2:]
+    if "head" not in count.text.lower() or asked[-2] < 2 or asked[-1] % asked[-2]:
+        return None
+    share = asked[-1] // asked[-2]
+    hint = f"Its {asked[-1]} features are shared out among {asked[-2]} heads, so each head has {share}."
+    here = Proposal(f"Give each head {share} features", [edits.wrap(width, f"{edits.IT} // {edits.atom(count)}")])
+    bound, heads = step.scene.origins.binding(width), step.scene.origins.binding(count)
+    if "head" not in width.text.lower() or not (bound and bound.kind == "assign" and heads and heads.value):
+        return hint, [here]
+    divided = edits.wrap(bound.value, f"{edits.IT} // {edits.atom(heads.value)}")
+    return hint, [Proposal(f"Divide {width.code} by the number of heads", [divided]), here]
+
+
+def _projection(feed: Feed, asked: tuple[int, ...]) -> _Found | None:
+    """One Linear layer for queries, keys and values, which has the width of only one of them."""
+    shape, producer = feed.given.shape, feed.producer
+    if producer is None or feed.proven or shape[-1:] != (producer.setting("out_features"),):
+        return None
+    split = asked[len(shape) - 1 :]
+    if len(split) < 3 or 3 not in split[:2] or math.prod(split) != 3 * shape[-1]:
+        return None
+    tripled = edits.wrap(output_argument(producer), f"3 * {edits.IT}")
+    hint = (
+        f"Queries, keys and values need {product_text((3, shape[-1]))} features, and {producer.code} gives {shape[-1]}."
+    )
+    return hint, [Proposal(f"Make {producer.code} give {3 * shape[-1]} features", [tripled])]
+
+
+def _remainder(step: Step, given: Operand, asked: tuple[int, ...]) -> _Found | None:
+    """A long series that is cut into equal pieces, with a few values left over."""
+    if given.ndim != 1 or len(step.sizes) != 2 or -1 not in asked or not _PIECES.search(step.call.statement.text):
+        return None
+    piece, subject = edits.atom(step.sizes[asked[0] == -1]), step.subject
+    if subject is None or given.size < 2 * max(asked):
+        return None
+    cut = edits.wrap(subject, f"{edits.IT}[: len({subject.text}) // {piece} * {piece}]")
+    left = counted(given.size % max(asked), "value")
+    return f"That leaves a remainder of {left}, to drop or to pad.", [Proposal(f"Drop the last {left}", [cut])]
 
 
 def _flattening(feed: Feed, step: Step, asked: tuple[int, ...]) -> _Found | None:

@@ -1,0 +1,52 @@
+"""The labels are still a column of the input, which is therefore one wider than the first Linear layer.
+
+The rule finds a variable with a name such as `y` or `labels` whose values are the first or last column of the
+data. The fix leaves that column out. Widening the layer would run too, and would show the model its answers.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tensorscope.rules.linear._misfit import Misfit
+from tensorscope.scene import Diagnosis, Operand, Scene
+from tensorscope.source import edits
+
+_LABEL_NAME = re.compile(r"(^|_)(ys?|t)($|_)|label|target", re.I)
+
+
+def diagnose(scene: Scene) -> Diagnosis | None:
+    misfit = Misfit.of(scene)
+    if misfit is None or misfit.received != misfit.expected + 1 or not misfit.feed.is_data:
+        return None
+    feed, probe = misfit.feed, scene.probe
+    labels = [probe.describe(value, name) for name, value in probe.variables().items() if _LABEL_NAME.search(name)]
+    earlier = [probe.describe(probe.look_up(it), it.text) for it in feed.entry.trail if isinstance(it.node, ast.Name)]
+    tables = [table for table in (feed.entry, *earlier) if table.shape[1:] == (misfit.received,)]
+    found = ((table, label, at) for table in tables for label in labels if (at := _column(table, label)) is not None)
+    if (leak := next(found, None)) is None:
+        return None
+    table, label, column = leak
+    kept = {0: "1:", misfit.expected: ":-1"}.get(column)
+    proposals = feed.at_entry(
+        "Leave out the label column", lambda it, _: edits.wrap(it.site, f"{edits.IT}[..., {kept}]")
+    )
+    return Diagnosis(
+        misfit.headline,
+        f"{feed.subject.code} has shape {misfit.given.shape_text}. Column {column} of {table.code} holds the same "
+        f"values as {label.code}, so the labels were left among the features.",
+        proposals if kept else [],
+        [table, label],
+        confidence=76,
+    )
+
+
+def _column(table: Operand, label: Operand) -> int | None:
+    rows, columns = table.shape
+    if label.shape not in ((rows,), (rows, 1)) or table.array is None or label.array is None:
+        return None
+    if not all(it.is_float or it.is_integer for it in (table, label)) or label.array.min() == label.array.max():
+        return None
+    values = label.array.reshape(rows)
+    return next((at for at in range(columns) if (abs(table.array[:, at] - values) <= 1e-5 * abs(values)).all()), None)
