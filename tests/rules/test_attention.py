@@ -18,6 +18,13 @@ CAUSAL = "assert layer.self_attn.batch_first and torch.allclose(y, encoder(x, to
 HEADS = "q, keep = torch.randn(3, 2, 5, 4), torch.arange(5) < torch.tensor([[5], [3], [2]])\n"
 
 EXAMPLES = {
+    "the mask of the other sequence": (
+        "padding-mask",
+        "att, q, k = nn.MultiheadAttention(4, 1, batch_first=True), torch.rand(2, 3, 4), torch.rand(2, 5, 4)\n"
+        "q_pad, k_pad = torch.zeros(2, 3).bool(), torch.arange(5).expand(2, 5) > 3\n"
+        "_, w = att(q, k, k, key_padding_mask=q_pad)",
+        "assert not w[..., 4].any()",
+    ),
     "a mask of fixed size": ("attention-mask", encoder("x, mask=torch.ones(9, 9).triu(1).bool()"), CAUSAL),
     "a mask for batch-first data": (
         "attention-mask",

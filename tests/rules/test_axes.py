@@ -4,6 +4,11 @@ X = "x = torch.arange(12.0).view(3, 4)\n"
 A = "a = np.arange(12).reshape(3, 4)\n"
 
 AXES = {
+    "a squeezed batch of one": (
+        "axis-out-of-range",
+        f"{X}s = x[:1].squeeze()\ny = s.argmax(1)",
+        "assert y.tolist() == [3]",
+    ),
     "a second reduction": (
         "axis-out-of-range",
         "x = torch.randn(2, 3, 4, 5)\ny = x.mean(2).mean(3)",
@@ -76,6 +81,18 @@ AXES = {
 }
 
 INDICES = {
+    "lengths as positions": (
+        "index-range",
+        f"{X}lens = torch.tensor([4, 1, 2])\ny = x[torch.arange(3), lens]",
+        "assert y.tolist() == [3, 4, 9]",
+    ),
+    "rows for a full batch": (
+        "index-lists-differ",
+        f"{X}y = x[torch.arange(8), torch.tensor([1, 1, 0])]",
+        "assert y.tolist() == [1, 5, 8]",
+    ),
+    "indices that do not pair up": ("index-lists-differ", f"{X}x[torch.tensor([0, 1]), torch.tensor([1, 1, 0])]", None),
+    "more than there are": ("too-few-to-choose", f"{X}x.topk(5)", None),
     "a single number": ("too-many-indices", "loss = torch.tensor(2.5)\ny = loss.data[0]", "assert y == 2.5"),
     "a column of a vector": ("too-many-indices", "v = np.arange(3)\ny = v[:, 0]", "assert y.tolist() == [0, 1, 2]"),
     "a second column of a vector": ("too-many-indices", "v = np.arange(3)\nv[:, 1]", None),

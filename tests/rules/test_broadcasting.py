@@ -8,6 +8,36 @@ HITS = "assert torch.equal(hits, scores.argmax(1) == y)"
 KEYS = "keep = torch.arange(4) < torch.tensor([[4], [2]])\n"
 
 MENDED = {
+    "one statistic over the rows": (
+        "X = torch.rand(6, 3)\nmu, s = X.mean(1), X.std(0)\nr = (X - mu) / X.std(0)",
+        "statistic-over-wrong-axis",
+        "assert torch.allclose(r, (X - X.mean(0)) / s)",
+    ),
+    "mask from lengths": (
+        "n = torch.tensor([3, 1])\nr = torch.arange(3) < n",
+        "every-pair",
+        "assert r.tolist() == [[1, 1, 1], [1, 0, 0]]",
+    ),
+    "positions and frequencies": (
+        "t, freqs = torch.arange(3.0), torch.rand(2)\nr = t * freqs",
+        "every-pair",
+        "assert torch.equal(r, t.outer(freqs))",
+    ),
+    "padding and causal mask": (
+        "real = torch.tensor([[1, 1, 1], [1, 0, 0]]) > 0\nr = real & torch.ones(3, 3).tril().bool()",
+        "every-pair",
+        "assert r[1].tolist() == [[1, 0, 0]] * 3",
+    ),
+    "nearest centre": (
+        "p, centres = torch.rand(5, 2), torch.rand(3, 2)\nr = ((p - centres) ** 2).sum(-1).argmin(1)",
+        "every-pair",
+        "assert torch.equal(r, torch.cdist(p, centres).argmin(1))",
+    ),
+    "an inverted triangle": (
+        "m = torch.arange(6)[:, None] >= torch.arange(6)\ns = torch.ones(3, 3)\nr = s.masked_fill(~m, 0)",
+        "lengths-differ",
+        "assert torch.equal(r, s.tril())",
+    ),
     "unpadded residual": (
         "f = nn.Sequential(nn.Conv2d(2, 2, 3), nn.Conv2d(2, 2, 5))\nx = torch.rand(1, 2, 9, 9)\nr = f(x) + x",
         "branch-shrunk-by-convolution",

@@ -30,6 +30,26 @@ GPT = """
 """
 
 EXAMPLES = {
+    "unknown words": (
+        "id-range",
+        "v = {'<unk>': 0, 'a': 1}\nids = torch.tensor([v.get(w, -1) for w in 'ab'])\nnn.Embedding(2, 3)(ids)",
+        "assert ids.tolist() == [1, 0]",
+    ),
+    "the other vocabulary": (
+        "id-range",
+        """
+class Net(nn.Module):
+    def __init__(self, n_src, n_tgt):
+        super().__init__()
+        self.src = nn.Embedding(n_src, 2)
+        self.tgt = nn.Embedding(n_src, 2)
+    def forward(self, t):
+        return self.tgt(t)
+net = Net(4, 9)
+net(torch.tensor([6]))
+""",
+        "assert (net.src.num_embeddings, net.tgt.num_embeddings) == (4, 9)",
+    ),
     "the vocabulary decides, not the batch": (
         "id-range",
         """

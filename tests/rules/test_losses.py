@@ -69,6 +69,30 @@ DTYPES = {
 }
 
 SHAPES = {
+    "a column that is compared too": (
+        "target-axis",
+        "s, y = torch.eye(3), torch.tensor([[0], [1], [2]])\nF.cross_entropy(s, y)\nhits = s.argmax(1) == y",
+        "assert hits.tolist() == [True] * 3",
+    ),
+    "only the labels are shifted": (
+        "next-token-shift",
+        "ids, s = torch.randint(7, (2, 5)), torch.rand(2, 5, 7)\n"
+        "y = ids[:, 1:]\n"
+        "loss = F.cross_entropy(s.view(-1, 7), y.flatten())",
+        "assert torch.allclose(loss, F.cross_entropy(s[:, :-1].mT, y))",
+    ),
+    "only the input is shifted": (
+        "next-token-shift",
+        "ids, lm = torch.randint(7, (2, 5)), nn.Embedding(7, 7)\n"
+        "s = lm(ids[:, :-1])\n"
+        "loss = F.cross_entropy(s.mT, ids)",
+        "assert torch.allclose(loss, F.cross_entropy(s.mT, ids[:, 1:]))",
+    ),
+    "a step lost otherwise": (
+        "unmatched-target",
+        "s, y = torch.rand(2, 5, 7), torch.ones(2, 4).long()\nF.cross_entropy(s.view(-1, 7), y.flatten())",
+        None,
+    ),
     "a column of floats": (
         "target-axis",
         """

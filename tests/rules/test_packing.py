@@ -12,6 +12,20 @@ PACKED = "assert torch.equal(p.data, pack(x, lengths, True).data)"
 SHAPE, SORT, AXES, LONG = "lengths-not-one-per-sequence", "lengths-not-sorted", "packing-axis-order", "lengths-too-long"
 
 MENDED = {
+    "padded time first": (
+        "rows = [torch.rand(n, 2) for n in (4, 7, 2)]\n"
+        "x, gru = nn.utils.rnn.pad_sequence(rows), nn.GRU(2, 2)\n"
+        "_, h = gru(nn.utils.rnn.pack_padded_sequence(x, [4, 7, 2], True, False))",
+        AXES,
+        "assert x.shape == (3, 7, 2) and torch.allclose(h[:, 2], gru(rows[2])[1], atol=1e-6)",
+    ),
+    "unpacked too short": (
+        DATA + "p = pack_padded_sequence(x, [3, 2, 1], True)\n"
+        "out, _ = pad_packed_sequence(p, True)\n"
+        "r = out * real[..., None]",
+        "unpacked-too-short",
+        "assert r.shape == x.shape and not r[:, 3:].any()",
+    ),
     "mask": (DATA + "p = pack(x, real, batch_first=True)", SHAPE, PACKED),
     "mask of the padding": (DATA + "padding = ~real\np = pack(x, padding, batch_first=True)", SHAPE, PACKED),
     "time-first mask": (DATA + "p = pack(x.transpose(0, 1), real.T.float())", SHAPE, PACKED),

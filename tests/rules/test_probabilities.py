@@ -26,6 +26,16 @@ SCORES, TARGETS, SAMPLER, NAN = (
 )
 
 MENDED = {
+    "a reconstruction": (
+        "dec, x = nn.Sequential(nn.Linear(6, 6)), torch.rand(5, 6)\nloss = F.binary_cross_entropy(dec(x), x)",
+        SCORES,
+        "assert isinstance(dec[-1], nn.Sigmoid)",
+    ),
+    "scores that are reported too": (
+        DATA + "p = net(x)\nloss = bce(p, y)\nlevel = p.mean()",
+        SCORES,
+        "assert torch.allclose(level, net(x).sigmoid().mean())",
+    ),
     "threshold on an argument": (
         DATA + "def decide(m, level=0.5):\n    return m(x) > level\nloss = bce(net(x), y)\nchosen = decide(net)",
         SCORES,

@@ -19,6 +19,70 @@ def collate(samples):
 LOADER = "from torch.utils.data import DataLoader\n"
 
 MENDED = {
+    "windows past the end": (
+        """
+class Windows(torch.utils.data.Dataset):
+    def __init__(self, n):
+        self.s, self.w = torch.arange(9), n
+    def __len__(self):
+        return len(self.s)
+    def __getitem__(self, i):
+        end = i + self.w
+        return self.s[i:end], self.s[i + 1 : end + 1]
+# %%
+batches = list(torch.utils.data.DataLoader(Windows(3), 4))
+""",
+        "window-past-the-end",
+        "assert batches[-1][1].tolist() == [[5, 6, 7], [6, 7, 8]]",
+    ),
+    "label past the end": (
+        """
+class Windows(torch.utils.data.Dataset):
+    def __init__(self, n):
+        self.s, self.w = torch.arange(9), n
+    def __len__(self):
+        return len(self.s)
+    def __getitem__(self, i):
+        end = i + self.w
+        return self.s[i:end], self.s[end]
+# %%
+batches = list(torch.utils.data.DataLoader(Windows(3), 4))
+""",
+        "window-past-the-end",
+        "assert batches[-1][1].tolist() == [7, 8]",
+    ),
+    "stacked feature maps": (
+        "a, b = torch.ones(2, 3, 4), torch.ones(2, 5, 4)\nr = torch.stack([a, b], dim=1)",
+        MEMBERS,
+        "assert r.shape == (2, 8, 4)",
+    ),
+    "samples as dicts": (
+        "data = [{'ids': torch.ones(n).long(), 'y': n} for n in (2, 1)]\n"
+        "b = next(iter(torch.utils.data.DataLoader(data, 2)))",
+        "ragged-batch",
+        "assert b['ids'].tolist() == [[1, 1], [1, 0]] and b['y'].tolist() == [2, 1]",
+    ),
+    "words and tags": (
+        "data = [(torch.ones(n).long(), torch.full((n,), 2)) for n in (2, 1)]\n"
+        "x, y = next(iter(torch.utils.data.DataLoader(data, 2)))",
+        "ragged-batch",
+        "assert y.tolist() == [[2, 2], [2, 0]]",
+    ),
+    "padding plain lists": (
+        "r = nn.utils.rnn.pad_sequence([[1, 2], [3]], True)",
+        "padding-input",
+        "assert r.tolist() == [[1, 2], [3, 0]]",
+    ),
+    "padding the last axis": (
+        "mels = [torch.ones(2, 3), torch.ones(2, 2)]\nr = nn.utils.rnn.pad_sequence(mels, True)",
+        "padding-input",
+        "assert r[1].tolist() == [[1, 1, 0]] * 2",
+    ),
+    "inputs of another split": (
+        "X = torch.rand(5, 2)\nX_val, y_val = X[3:], torch.ones(2)\nd = torch.utils.data.TensorDataset(X, y_val)",
+        "dataset-parts-differ",
+        "assert d.tensors[0] is X_val",
+    ),
     "array of ids": (
         "ids = np.array([[4, 2, 9], [7], [3, 3]])",
         MEMBERS,
@@ -96,6 +160,16 @@ batch = next(iter(DataLoader(images, batch_size=2)))""",
 }
 
 EXPLAINED = {
+    "lost labels": (
+        "torch.utils.data.TensorDataset(torch.rand(5, 2), torch.ones(4))",
+        "dataset-parts-differ",
+        "axis 0",
+    ),
+    "padding two axes": (
+        "nn.utils.rnn.pad_sequence([torch.ones(2, 3), torch.ones(4, 5)])",
+        "padding-input",
+        "only axis 0",
+    ),
     "one damaged row": (
         "table = [[1.0, 2.0, 3.0]] * 5 + [[1.0, 2.0]]\ntorch.tensor(table)",
         MEMBERS,

@@ -28,6 +28,15 @@ LOSS = "y = net(x)\nloss = F.cross_entropy(y, labels)"
 PACKED = "packed = nn.utils.rnn.pack_sequence([torch.randn(4, 2), torch.randn(1, 2)])\n"
 
 TUPLES = {
+    "features come first": (
+        "layer-tuple",
+        "def run(feats):\n"
+        "    logits = feats[:, :2]\n"
+        "    return feats, logits\n"
+        "out = run(torch.rand(3, 5))\n"
+        "F.cross_entropy(out, torch.ones(3).long())",
+        "assert out.shape == (3, 2)",
+    ),
     "indexed": ("layer-tuple", model(GRU, "out = self.rnn(x)", LAST), FROM_ZEROS),
     "the state is a pair too": (
         "layer-tuple",

@@ -19,6 +19,48 @@ PRESENCE, KEYWORDS, CONDITION = "tensor-tested-for-presence", "masks-joined-with
 MATH, LIST = "math-on-a-tensor", "tensor-from-list-of-tensors"
 
 MENDED = {
+    "argmax over a batch of one": (
+        "q = torch.tensor([[0.1, 0.9, 0.2]])\na = q.argmax(dim=0).item()",
+        NUMBER,
+        "assert a == 1",
+    ),
+    "an action": (
+        DATA + "def act(s):\n    return net(s).item()\na = act(X[0])",
+        NUMBER,
+        "assert a == net(X[0]).argmax()",
+    ),
+    "a confidence": ("conf = torch.tensor([[0.25, 0.75]]).item()", NUMBER, "assert conf == 0.75"),
+    "many words": ("ids = torch.tensor([2, 0])\nw = 'abc'[ids.item()]", NUMBER, "assert w == ['c', 'a']"),
+    "a metric per image": (
+        PAIR + "dice, log = b, []\nlog.append(float(dice))",
+        NUMBER,
+        "assert np.allclose(log, [4 / 3])",
+    ),
+    "returned accuracy": (
+        PAIR + "def accuracy():\n    return (a == b).item()\nr = accuracy()",
+        NUMBER,
+        "assert np.isclose(r, 2 / 3)",
+    ),
+    "a loss object for later cells": (
+        DATA + "loss = criterion(net(X), y)\nloss.backward()",
+        BACKWARD,
+        "assert criterion.reduction == 'mean'",
+    ),
+    "separate losses still needed": (
+        DATA + "loss = criterion(net(X), y)\nloss.backward()\nworst = loss.argmax()",
+        BACKWARD,
+        "assert loss.shape == (12,)",
+    ),
+    "stacked terms": (
+        "w = torch.ones((), requires_grad=True)\nloss = torch.stack([w, 2 * w])\nloss.backward()",
+        BACKWARD,
+        "assert w.grad == 3",
+    ),
+    "a piecewise loss": (
+        PAIR + "err = a\nr = err**2 if err.abs() < 2.5 else err.abs()",
+        CONDITION,
+        "assert r.tolist() == [1, 4, 3]",
+    ),
     "divided by a constant": (LOOP + "total += criterion(net(xb), yb).item()\nresult = total / 12", NUMBER, MEAN_LOSS),
     "decisions": (ARRAY + "k = int(v > 2)", NUMBER, "assert k.tolist() == [0, 1, 1] and k.dtype == np.int64"),
     "batches of one": (PAIR + "t = torch.tensor([a[None], b[None]])", LIST, "assert torch.equal(t[1], b)"),
@@ -179,6 +221,7 @@ result = meter.mean()""",
 }
 
 EXPLAINED = {
+    "a comparison is not a list": (PAIR + "r = (a == b).item(), 1", NUMBER, "one answer for each element"),
     "unknown divisor": (LOOP + "total += criterion(net(xb), yb).item()\ntotal / 7", NUMBER, "one loss per sample"),
     "list under a format": (PAIR + "f'{a.item():.2f}'", NUMBER, "holds 3 values"),
     "collecting mistakes": (PAIR + "kept = []\nif a != b:\n    kept.append(a)", CONDITION, "each on its own"),

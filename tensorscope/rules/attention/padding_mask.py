@@ -1,15 +1,19 @@
 """A key padding mask is not a boolean tensor of shape (batch, sequence).
 
 If it fits the data and the layer reads time first, the layer gets `batch_first=True`. A time-first mask is transposed,
-and axes of size 1 are dropped. An integer mask becomes boolean with True at the padding: a tokenizer's
+axes of size 1 are dropped, and the mask of another sequence is exchanged for the one that fits.
+An integer mask becomes boolean with True at the padding: a tokenizer's
 `attention_mask` is the other way round, so it is compared with 0 and not merely converted.
 """
 
 from __future__ import annotations
 
+import ast
+
 from tensorscope.rules.attention._attention import Attention, attention_of
 from tensorscope.rules.attention._padding import as_padding_mask
 from tensorscope.rules.recurrent._layer import is_time_first
+from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 
@@ -20,7 +24,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         assert attention
         wanted = key.shape[attention.batch_axis], attention.length(key)
         if "padding" in role and mask.shape != wanted:
-            why, proposals = _mend(attention, mask, key, wanted)
+            why, proposals = _mend(attention, mask, key, wanted) or _other_mask(scene, mask, wanted)
             return Diagnosis(
                 f"The padding mask {mask.code} has shape {mask.shape_text}, but {attention.layer.code} needs {wanted}",
                 f"The layer reads {key.code} {key.shape_text} as {attention.layout}, and `{role}` is always "
@@ -35,7 +39,9 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     return None
 
 
-def _mend(attention: Attention, mask: Operand, key: Operand, wanted: tuple[int, int]) -> tuple[str, list[Proposal]]:
+def _mend(
+    attention: Attention, mask: Operand, key: Operand, wanted: tuple[int, int]
+) -> tuple[str, list[Proposal]] | None:
     if mask.shape == wanted[::-1]:
         transpose = Proposal(f"Transpose {mask.code}", [_transposed(mask)])
         if attention.batch_axis == 0 or is_time_first(key):
@@ -49,7 +55,23 @@ def _mend(attention: Attention, mask: Operand, key: Operand, wanted: tuple[int, 
             edit = edits.wrap(mask.site, template.replace(edits.IT, f"{edits.IT}.flatten(1)"))
         why = "It needs no axes for heads or queries, and is True where there is padding."
         return why, [Proposal(f"Drop the extra axes of {mask.code}", [edit])]
-    return "", []
+    return None
+
+
+def _other_mask(scene: Scene, mask: Operand, wanted: tuple[int, int]) -> tuple[str, list[Proposal]]:
+    """The source's mask and the target's are easily taken for each other."""
+    variables = scene.failure.frames[-1].variables
+    named = (
+        scene.probe.describe(variables[name], name) for name in variables if words(name) & {"mask", "pad", "padding"}
+    )
+    fitting = [other for other in named if other.shape == wanted and other.dtype == mask.dtype]
+    if len(fitting) != 1 or not mask.expr.isidentifier():
+        return "", []
+    other = fitting[0]
+    # One mask may be passed twice, and be right in one of the places.
+    places = [name for name in scene.site.find(ast.Name) if name.text == mask.expr]
+    swaps = [Proposal(f"Pass {other.code} instead", [edits.replace(place, other.expr)]) for place in places]
+    return f"{other.code} is the mask that has this shape.", swaps
 
 
 def _transposed(mask: Operand) -> edits.Edit:

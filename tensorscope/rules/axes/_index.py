@@ -6,8 +6,12 @@ import ast
 from dataclasses import dataclass
 
 from tensorscope.rules.axes._sizes import index_parts
-from tensorscope.scene import Operand, Scene
+from tensorscope.rules.scalars._uses import words
+from tensorscope.scene import Operand, Proposal, Scene
+from tensorscope.source import edits
 from tensorscope.source.site import Site
+
+_LENGTHS = {"lengths", "lens", "length", "len"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,16 @@ class Part:
     @property
     def end(self) -> int:
         return self.axis + (self.value.ndim if self.value and self.is_mask else 1)
+
+
+def lengths_as_positions(index: Operand, size: int) -> list[Proposal]:
+    """The last step of a sequence is one before its length."""
+    stats = index.stats
+    name = next((site for site in index.trail if isinstance(site.node, ast.Name) and words(site.text) & _LENGTHS), None)
+    if name is None or stats is None or stats.max != size or not stats.min:
+        return []
+    reason = f"{name.code} counts the steps from 1, and positions count from 0."
+    return [Proposal(f"Take the step before {name.code}", [edits.wrap(name, f"{edits.IT} - 1")], reason=reason)]
 
 
 def subscript_of(scene: Scene) -> tuple[Operand, list[Part]] | None:

@@ -94,7 +94,10 @@ def _mend(scene: Scene, request: _Request) -> tuple[str, list[Proposal]]:
             return f"{why} The axes after it moved down by one.", [request.use(request.axis - 1)]
         return why, []
     if step and step.called == "squeeze" and not step.argument(0, "dim") and not step.argument(None, "axis"):
-        return f"{step.code} in {step.where} drops every axis of size 1, also that of a batch of one.", []
+        why = f"{step.code} in {step.where} drops every axis of size 1, also that of a batch of one."
+        before = scene.probe.evaluate(step.receiver).shape if step.receiver else ()
+        only_the_batch = before == (1, *tensor.shape) and tensor.ndim > 0
+        return why, [Proposal("Leave out the `squeeze`", [edits.drop_method(step)])] if only_the_batch else []
     if name in _ADDS_AXIS:
         return "A new axis can go at most after the last one.", [request.use(-1)] if request.axis > 0 else []
     if name == "squeeze":

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules.axes._index import lengths_as_positions
 from tensorscope.rules.axes._sizes import axes_text
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 
@@ -36,7 +37,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     return Diagnosis(
         f"{index.code} points outside axis {dim} of {tensor.code}",
-        f"{shapes} The indices run from {stats.min:g} to {stats.max:g}, and must be 0 to {size - 1}.",
+        f"{shapes} The index runs from {stats.min:g} to {stats.max:g}, and must be 0 to {size - 1}.",
+        lengths_as_positions(index, size),
         clashes={tensor: [dim]},
         confidence=35,
     )

@@ -1,6 +1,7 @@
 """An index is past the end of its axis.
 
-`x[len(x)]` becomes `x[-1]`. A loop that counts over another axis, or one step too far, gets the right range.
+`x[len(x)]` becomes `x[-1]`, and lengths that pick the last step of each sequence get `- 1`.
+A loop that counts over another axis, or one step too far, gets the right range.
 Any other index is explained with the axis, its size and the values in the index; it is never clamped.
 """
 
@@ -8,7 +9,7 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.axes._index import Part, subscript_of
+from tensorscope.rules.axes._index import Part, lengths_as_positions, subscript_of
 from tensorscope.rules.axes._sizes import size_read
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -26,7 +27,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         wrong = next((index for index in _extremes(part) if not -size <= index < size), None)
         if wrong is not None and part.value:
             valid = f"so its indices are 0 to {size - 1}" if size else "so it is empty"
-            proposals = _proposals(scene, tensor, part)
+            proposals = lengths_as_positions(part.value, size) or _proposals(scene, tensor, part)
             return Diagnosis(
                 f"The index {wrong} is past the end of axis {part.axis} of {tensor.code}",
                 f"{tensor.code} has shape {tensor.shape_text}: axis {part.axis} has "

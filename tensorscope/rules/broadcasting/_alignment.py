@@ -10,6 +10,8 @@ from typing import NamedTuple
 from tensorscope.scene import Operand, Scene
 from tensorscope.source.site import Site
 
+REDUCTIONS = ("sum", "mean", "std", "var", "max", "min", "amax", "amin", "median", "logsumexp", "prod", "norm")
+
 
 class Reduced(NamedTuple):
     """A call such as `x.sum(dim=1)`: its `input`, where its `axes` are written, and their values."""

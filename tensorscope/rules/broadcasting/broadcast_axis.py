@@ -10,13 +10,12 @@ from __future__ import annotations
 
 import ast
 
-from tensorscope.rules.broadcasting._alignment import clashing_axes, clashing_pair, placements, reduced_axes
+from tensorscope.rules.broadcasting._alignment import REDUCTIONS, clashing_axes, clashing_pair, placements, reduced_axes
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 from tensorscope.wording import listed
 
-_REDUCTIONS = ("sum", "mean", "std", "var", "max", "min", "amax", "amin", "median", "logsumexp", "prod", "norm")
 _PER_CHANNEL = ("mean", "std", "mu", "sigma", "var", "gamma", "beta", "scale", "shift", "bias", "channel", "rgb")
 
 
@@ -51,7 +50,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _reduction(scene: Scene, small: Operand, large: Operand) -> tuple[Site, tuple[int, ...]] | None:
     """The reduction that made `small` from something of the rank of `large`, and the axes that it kept."""
     for call in small.trail:
-        if call.called not in _REDUCTIONS:
+        if call.called not in REDUCTIONS:
             continue
         found = reduced_axes(scene, call)
         removed = found.removed if found else ()

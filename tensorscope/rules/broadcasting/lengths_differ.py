@@ -51,13 +51,24 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 
 
 def _is_causal_mask(operand: Operand) -> bool:
-    return any(words(site.callee.text if site.callee else site.text) & _CAUSAL_WORDS for site in operand.trail[:4])
+    if any(words(site.callee.text if site.callee else site.text) & _CAUSAL_WORDS for site in operand.trail[:4]):
+        return True
+    side = operand.shape[-1] if operand.ndim > 1 else 0
+    array = operand.array if side > 2 and operand.size == side * side else None
+    if array is None:
+        return False
+    filled = (array.reshape(side, side) != 0).sum(axis=1)
+    return abs(int(filled[1] - filled[0])) == 1 and bool((filled[1:] - filled[:-1] == filled[1] - filled[0]).all())
 
 
 def _cut_mask(short: Operand, mask: Operand, axes: list[int]) -> Proposal | None:
     site = mask.site
     if site and isinstance(site.node, ast.Compare):
         site = site.at(site.node.left)
+    elif site and isinstance(site.node, ast.UnaryOp):
+        site = site.at(site.node.operand)
+    while site and site.called in ("bool", "to", "float") and site.receiver:
+        site = site.receiver
     stored = site is not None and isinstance(site.node, ast.Name | ast.Attribute)
     if not (stored and short.site and _is_causal_mask(mask)) or _is_causal_mask(short) or axes != [-1, -2]:
         return None

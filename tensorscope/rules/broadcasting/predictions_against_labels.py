@@ -68,8 +68,9 @@ def _wrong_axis(scene: Scene, predicted: Operand, labels: Operand) -> Diagnosis 
         return None
     return Diagnosis(
         f"{predicted.code} has one value per class, but {labels.code} has one per sample",
-        f"{scores.code} has shape {scores.shape_text}. {found.call.code} picks the best of the {labels.size} samples "
-        f"for each class, where the best of the {predicted.size} classes for each sample is needed.",
+        f"{scores.code} has shape {scores.shape_text}. {found.call.code} works along axis 0: it picks the best "
+        f"of the {labels.size} samples for each class, where the best of the {predicted.size} classes for each sample "
+        "is needed.",
         [Proposal("Take the maximum over the classes", [edits.replace(found.axes, "1")])],
         [scores],
         confidence=75,

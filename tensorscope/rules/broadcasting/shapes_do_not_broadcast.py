@@ -22,6 +22,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     hint = ""
     if first.ndim == second.ndim == 2 and axes == [-2] and scene.operation.name == "-":
         hint = f" To pair every row with every other, index {first.code} with `[:, None]`."
+    elif first.ndim == second.ndim == 4 and -3 in axes and first.framework == "torch":
+        hint = " In a batch of images, axis 1 holds the channels: a skip connection needs as many on both sides."
     return Diagnosis(
         f"{first.code} has size {first.shape[axis]} where {second.code} has {second.shape[axis]}",
         f"{_described(scene, first)}, and {_described(scene, second)}. Broadcasting matches axes from the right, and "

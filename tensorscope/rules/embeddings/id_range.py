@@ -11,11 +11,13 @@ import ast
 
 from tensorscope.rules.axes._sizes import resize
 from tensorscope.rules.axes._values import Pool, pool_of
+from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 from tensorscope.wording import counted
 
+_UNKNOWN_TOKENS = ("<unk>", "<UNK>", "[UNK]", "UNK", "<oov>", "<OOV>")
 _SPARSEST = 50
 """Ids are raw codes, not row numbers, when the largest is this many times the table's size."""
 
@@ -36,6 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
             f"{ids.code} holds the negative id {int(stats.min)}, but {name} has rows 0 to {rows - 1}",
             "An embedding looks ids up as row numbers, and does not count from the end. If the id marks padding "
             "or an unknown value, give that its own row, and name it with `padding_idx`.",
+            _unknown_row(scene, ids),
             confidence=45,
         )
     pool = pool_of(scene, ids) if stats.max >= rows else None
@@ -68,6 +71,25 @@ def _padding_row(scene: Scene) -> Diagnosis | None:
     )
 
 
+def _unknown_row(scene: Scene, ids: Operand) -> list[Proposal]:
+    """For `vocab.get(word, -1)`, where the vocabulary has an entry for unknown words."""
+    for call in ids.trail:
+        fallback = call.argument(1) if call.called == "get" else None
+        vocabulary = scene.probe.look_up(call.receiver) if call.receiver and fallback else None
+        if call.receiver and fallback and fallback.literal == -1 and type(vocabulary) is dict:
+            keys = (f'{call.receiver.text}["{token}"]' for token in _UNKNOWN_TOKENS if token in vocabulary)
+            return [Proposal(f"Give unknown words the id `{key}`", [edits.replace(fallback, key)]) for key in keys]
+    return []
+
+
+def _own_size(layer: Layer, size: Site) -> str | None:
+    """An unused parameter that is named after the layer: `tgt_vocab` for `self.tgt_emb`."""
+    read = {name.text for name in size.scope.find(ast.Name)}
+    unused = (getattr(site.node, "arg", "") for site in size.scope.find(ast.arg) if size.scope.parent)
+    own = words(layer.expr) - words(size.text) - {"self", "emb", "embed", "embedding"}
+    return next((name for name in unused if name not in read and words(name) & own), None)
+
+
 def _swap_inputs(scene: Scene, ids: Operand) -> tuple[str, list[Proposal]] | None:
     """Two kinds of id that reach `forward` in each other's place, as the names of its parameters show."""
     function, call = scene.site.scope.node, scene.site.scope.caller
@@ -95,6 +117,9 @@ def _widen(scene: Scene, layer: Layer, pool: Pool, rows: int) -> tuple[str, list
         swap = [edits.replace(size, width.text), edits.replace(width, size.text)]
         why = f"The constructor in {made.where} takes the number of ids first and the vector size second."
         return why, [Proposal(f"Swap the two sizes of {layer.code}", swap)]
+    if size and (own := _own_size(layer, size)):
+        why = f"The table was created with {size.code} in {made.where}, while `{own}` is never used."
+        return why, [Proposal(f"Size {layer.code} by `{own}`", [edits.replace(size, own)])]
     if largest > _SPARSEST * rows:
         return "They look like raw codes, which must first be mapped to consecutive numbers from 0.", []
     why = f"The table was created in {made.where}, and needs the largest id plus one: {largest + 1} rows."

@@ -38,7 +38,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     axis = clashes[0]
     length, rows = tokens.shape[axis], max(whole.shape[:-1], default=0)
     if rows < length:
-        why, proposals = "The table is too short for this sequence.", _lengthen(scene, stored, rows, length)
+        why, proposals = "The table is too short for this sequence.", _lengthen(scene, stored, rows, length, tokens)
     else:
         why = f"Only its first {length} positions, one for each token, must be added."
         proposals = _slice(scene, tokens, table, stored, axis - (3 - whole.ndim), axis)
@@ -75,17 +75,20 @@ def _slice(scene: Scene, tokens: Operand, table: Operand, stored: Site, own_axis
     return [Proposal(f"Slice {stored.code} to the length of the sequence", [edit])]
 
 
-def _lengthen(scene: Scene, stored: Site, rows: int, length: int) -> list[Proposal]:
+def _lengthen(scene: Scene, stored: Site, rows: int, length: int, tokens: Operand) -> list[Proposal]:
     sources = scene.origins.trail(stored)
     owner = stored.enclosing(ast.ClassDef)
     if owner and not scene.origins.binding(stored):  # a registered buffer, which no assignment names
         sources = owner.find(ast.Call)
     for call in sources:
-        for size in size_arguments(call) if call.called in FILLED else ():
+        for size in size_arguments(call) if call.called in (*FILLED, "arange", "view", "reshape") else ():
             definition = _definition(scene, size)
             if definition and definition.literal == rows:
                 edit = resize(scene, definition, rows, length, str(length))
                 reason = f"Its length was set in {definition.where}."
+                if length - rows == 1 and size != definition and any(site.called == "cat" for site in tokens.trail[:6]):
+                    edit = edits.wrap(size, f"{edits.IT} + 1")
+                    reason += " The token that was joined to the sequence needs a position too."
                 return [Proposal(f"Create {stored.code} with {length} positions", [edit], reason=reason)]
     return []
 

@@ -12,6 +12,7 @@ import ast
 from tensorscope.rules.axes._sizes import index_parts
 from tensorscope.rules.axes._values import own_trail
 from tensorscope.rules.losses._loss import Loss, loss_of, without_ones
+from tensorscope.rules.scalars._uses import later_reads
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -57,7 +58,7 @@ def _class_labels(loss: Loss) -> Diagnosis | None:
     if axis is None or scores.ndim < 2:
         return None
     form = "a column, with an extra axis" if target.ndim == 2 else "stored with an extra channel axis"
-    drop = Proposal(f"Drop the extra axis of {target.code}", [target.rewrite("drop_axis", axis=axis)])
+    drop = Proposal(f"Drop the extra axis of {target.code}", [_dropped(loss.scene, target, axis)])
     return Diagnosis(
         f"{target.code} is {form} of size 1",
         f"{needs}, so the labels must have shape {shape_text(wanted)}.",
@@ -65,6 +66,16 @@ def _class_labels(loss: Loss) -> Diagnosis | None:
         clashes={target: [axis]},
         confidence=60,
     )
+
+
+def _dropped(scene: Scene, target: Operand, axis: int) -> edits.Edit:
+    """Labels that are compared further on lose the axis for good: as a column they would broadcast there."""
+    site, template = target.site, target.spell("drop_axis", axis=axis)
+    reads = later_reads(site) if site and isinstance(site.node, ast.Name) else []
+    around = [read.parent for read in reads if read.parent]
+    if template and any(isinstance(use.node, ast.Compare) or use.called == "eq" for use in around):
+        return edits.insert_before(scene.site, f"{target.expr} = {template.replace(edits.IT, target.expr)}")
+    return target.rewrite("drop_axis", axis=axis)
 
 
 def _keep_flat(scene: Scene, target: Operand) -> list[Proposal]:
@@ -102,8 +113,10 @@ def _same_shape(loss: Loss) -> Diagnosis:
     else:
         idiom, verb = ("add_axis", "Add an axis to") if more is scores else ("drop_axis", "Drop the extra axis of")
         proposals = [Proposal(f"{verb} {target.code}", [target.rewrite(idiom, axis=axis)])]
-        if more is target and target.site and (undo := _without_column(loss.scene, target.site)):
+        if more.site and (undo := _without_column(loss.scene, more.site)):
             proposals.insert(0, Proposal("Leave out the extra axis", [undo]))
+        elif fewer.site and fewer.site.called in ("squeeze", "flatten") and _was_shaped(loss.scene, fewer.site, more):
+            proposals.insert(0, Proposal(f"Leave out the `{fewer.site.called}`", [edits.drop_method(fewer.site)]))
         elif made := _compared_again(loss):
             idiom, verb = ("drop_axis", "Drop the extra axis of") if more is scores else ("add_axis", "Add an axis to")
             reason = "They are also compared further on, where the two shapes would broadcast without an error."
@@ -116,6 +129,10 @@ def _same_shape(loss: Loss) -> Diagnosis:
         proposals,
         clashes={more: [] if axis is None else [axis]},
     )
+
+
+def _was_shaped(scene: Scene, call: Site, like: Operand) -> bool:
+    return call.receiver is not None and scene.probe.evaluate(call.receiver).shape == like.shape
 
 
 def _is_name(operand: Operand) -> bool:

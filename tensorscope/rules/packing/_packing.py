@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tensorscope.report import Lengths
 from tensorscope.scene import Operand, Scene
+from tensorscope.source.site import Site
 
 _MOST_BARS = 60
 
@@ -15,6 +16,7 @@ class Packing:
     padded: Operand
     lengths: Operand
     batch_first: bool
+    call: Site
 
     @classmethod
     def of(cls, scene: Scene) -> Packing | None:
@@ -22,7 +24,32 @@ class Packing:
         if operation.kind != "pack" or not {"input", "lengths"} <= operation.arguments.keys():
             return None
         given = operation.arguments
-        return cls(given["input"], given["lengths"], bool(operation.setting("batch_first", False)))
+        return cls(given["input"], given["lengths"], bool(operation.setting("batch_first", False)), scene.site)
+
+    @classmethod
+    def behind(cls, scene: Scene, operand: Operand) -> Packing | None:
+        """The earlier call that packed what `operand` came from."""
+        call = next((site for site in operand.trail if site.called == "pack_padded_sequence"), None)
+        padded, lengths = (call.argument(0, "input"), call.argument(1, "lengths")) if call else (None, None)
+        if not (call and padded and lengths):
+            return None
+
+        def read(site: Site) -> Operand:
+            now = scene.probe.evaluate(site)
+            return now if now.is_tensor or now.plain is not None else scene.probe.replayed(site)
+
+        flag = call.argument(2, "batch_first")
+        return cls(read(padded), read(lengths), bool(flag and read(flag).plain), call)
+
+    @classmethod
+    def at_fault(cls, scene: Scene) -> Packing | None:
+        """The failing call, or the one behind a packed sequence that holds fewer steps than it claims."""
+        packed = next((operand for operand in scene.call.operands if operand.type_name == "PackedSequence"), None)
+        if packed is None:
+            return cls.of(scene)
+        data, batch_sizes = packed.members[:2]
+        is_short = data.ndim and batch_sizes.array is not None and batch_sizes.array.sum() > data.shape[0]
+        return cls.behind(scene, packed) if is_short else None
 
     @property
     def values(self) -> list[int]:

@@ -16,7 +16,7 @@ from tensorscope.source.site import Site
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    packing = Packing.of(scene) or _earlier_packing(scene)
+    packing = Packing.at_fault(scene)
     if packing is None or packing.sizes is None:
         return None
     (count, steps), lengths, padded = packing.sizes, packing.values, packing.padded
@@ -45,22 +45,6 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         evidence=[bars("Lengths", lengths, long)],
         confidence=80,
     )
-
-
-def _earlier_packing(scene: Scene) -> Packing | None:
-    """The packing behind a packed sequence that is shorter than it claims."""
-    packed = next((operand for operand in scene.call.operands if operand.type_name == "PackedSequence"), None)
-    call = next((site for site in (packed.trail if packed else ()) if site.called == "pack_padded_sequence"), None)
-    if packed is None or call is None:
-        return None
-    data, batch_sizes = packed.members[:2]
-    padded, lengths = call.argument(0, "input"), call.argument(1, "lengths")
-    if not (padded and lengths and data.ndim) or batch_sizes.array is None or batch_sizes.array.sum() <= data.shape[0]:
-        return None
-    first, probe = call.argument(2, "batch_first"), scene.probe
-    batch = probe.evaluate(padded)
-    batch = batch if batch.is_tensor else probe.replayed(padded)
-    return Packing(batch, probe.evaluate(lengths), bool(first and probe.evaluate(first).plain))
 
 
 def _may_shorten(scene: Scene, site: Site) -> bool:

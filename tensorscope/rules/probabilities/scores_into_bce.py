@@ -1,8 +1,9 @@
 """`BCELoss` or `binary_cross_entropy` is given predictions outside [0, 1].
 
 The report shows the values that are out of range. Raw scores get the loss that takes logits, and lines that
-threshold the same scores at 0.5 get a sigmoid. If a threshold cannot be traced, the model itself gets the sigmoid;
-if the loss object also scores something else, this call does.
+threshold the same scores at 0.5 get a sigmoid. The model itself gets the sigmoid if its output rebuilds an image,
+is used in other ways too, or meets a threshold that cannot be traced. If the loss object also scores something else,
+this call gets it.
 A final ReLU or Tanh layer is replaced by a sigmoid, and log-probabilities are exponentiated.
 Values that were probabilities before some arithmetic get no fix. Clamping is never offered.
 """
@@ -12,14 +13,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tensorscope.rules.axes._sizes import add_arguments
+from tensorscope.rules.axes._values import whole_numbers
 from tensorscope.rules.probabilities._other_uses import is_untraceable, same_scores, thresholded
 from tensorscope.rules.probabilities._range import Step, is_outside, outside_table, range_text, steps
-from tensorscope.rules.scalars._uses import everywhere
+from tensorscope.rules.scalars._uses import everywhere, later_reads
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
 from tensorscope.source.site import Site
-from tensorscope.source.unit import Patch
 
 _BOUNDED = ("sigmoid", "softmax")
 _WRONG_ENDINGS = ("relu", "tanh", "leakyrelu")
@@ -67,24 +69,46 @@ def _remedy(scene: Scene, scores: Operand, history: list[Step]) -> tuple[str, li
     thresholds = [scores.rewrite("sigmoid", site) for site in tests if same_scores(scene, site, scores.site)]
     note = "The same scores are compared with a probability elsewhere, which needs a sigmoid too." * bool(thresholds)
     ways = [*_logit_loss(scene, scores.site), (f"Pass {scores.code} through a sigmoid", scores.rewrite("sigmoid"))]
-    return explanation, [Proposal(title, [edit, *thresholds], reason=note) for title, edit in ways]
+    proposals = [Proposal(title, [edit, *thresholds], reason=note) for title, edit in ways]
+    if _serves_as_probabilities(scene, scores.site, tests):
+        explanation += " They are meant to lie between 0 and 1 outside the loss too."
+        return explanation, _sigmoid_at_the_end(scene, scores, scores.site) or proposals
+    return explanation, proposals
+
+
+def _serves_as_probabilities(scene: Scene, scores: Site, tests: list[Site]) -> bool:
+    """Whether they rebuild an image, or are read by more than losses and thresholds."""
+    squashed = (call for call in everywhere(scene, ast.Call) if call.called == "sigmoid")
+    given = (call.argument(0) or call.receiver for call in squashed)
+    if any(site and same_scores(scene, site, scores) for site in given):
+        return False
+    target = scene.operation.tensor("target")
+    if target and target.ndim > 1 and target.shape[-1] > 1 and whole_numbers(target) is None and not is_outside(target):
+        return True
+    name = next((site for site in scene.origins.trail(scores)[:3] if isinstance(site.node, ast.Name)), None)
+    bound = name and scene.origins.binding(name)
+    reads = later_reads(bound.target) if bound and bound.kind == "assign" else []
+    return any(
+        not any(site.contains(read) for site in [scene.site, *tests])
+        and getattr(read.parent and read.parent.node, "attr", "") not in ("shape", "size", "dtype", "device")
+        for read in reads
+    )
 
 
 def _sigmoid_at_the_end(scene: Scene, scores: Operand, site: Site) -> list[Proposal]:
     """Every user of the model then gets probabilities, also those that cannot be traced."""
     title = "End the model with a sigmoid"
     for step in scene.origins.trail(site):
-        if step.parent and isinstance(step.parent.node, ast.Return):
-            return [Proposal(title, [scores.rewrite("sigmoid", step)])]
         made = step.callee and scene.origins.creation(step.callee)
         if made and made.called == "Sequential" and isinstance(made.node, ast.Call) and made.node.args:
-            last = made.at(made.node.args[-1])
-            end = (
-                edits.Edit(last.unit, (Patch(span[1], span[1], f", {edits.NN}.Sigmoid()"),))
-                if (span := last.span)
-                else edits.IMPOSSIBLE
-            )
-            return [Proposal(title, [end])]
+            return [Proposal(title, [add_arguments(made.at(made.node.args[-1]), after=f", {edits.NN}.Sigmoid()")])]
+        is_layer = made is not None and made.called in ("Linear", "Conv2d", "ConvTranspose2d")
+        if (
+            is_layer
+            or isinstance(step.node, ast.BinOp)
+            or (isinstance(step.statement.node, ast.Return) and not isinstance(step.node, ast.Tuple))
+        ):
+            return [Proposal(title, [scores.rewrite("sigmoid", step)])]
     return []
 
 

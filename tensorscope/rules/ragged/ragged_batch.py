@@ -46,8 +46,9 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     dataset = "the dataset" if dataset in ("`list`", "`Subset`") else dataset
     loader = _loader(scene)
     proposals = [*_unused_functions(scene, loader), *_square_resize(scene, ragged)] if loader else []
-    if loader and not proposals and len(fields) == 1 and path in ((), (0,)):
-        proposals = _padding_function(scene, loader, ragged, len(samples[0].members) if path else 0)
+    if loader and not proposals and all(len(keys) < 2 for keys, _ in fields):
+        parts = {keys: Ragged(values, ragged.labels) for keys, values in fields}
+        proposals = _padding_function(scene, loader, parts, samples[0])
     cause = f"{ragged.description} The loader stacks the samples of a batch, so all must be the same size."
     return Diagnosis(
         f"Samples of {dataset} have different {ragged.noun} and cannot form a batch",
@@ -120,17 +121,38 @@ def _square_resize(scene: Scene, ragged: Ragged) -> Iterator[Proposal]:
             )
 
 
-def _padding_function(scene: Scene, loader: Site, ragged: Ragged, field_count: int) -> list[Proposal]:
-    is_sequence = all(member.framework == "torch" and member.ndim <= 2 for member in ragged.members)
-    value = padding_value(scene, ragged) if is_sequence and _NEW_FUNCTION not in scene.probe.variables() else None
-    if value is None:
+def _padding_function(
+    scene: Scene, loader: Site, fields: dict[tuple[object, ...], Ragged], sample: Operand
+) -> list[Proposal]:
+    members = [member for ragged in fields.values() for member in ragged.members]
+    if _NEW_FUNCTION in scene.probe.variables() or any(one.framework != "torch" or one.ndim > 2 for one in members):
         return []
-    body = [f"return {pad_call('samples', value)}"]
-    if field_count:
+    # Beside the input, a varying number of rows is more often a list of boxes or labels than a sequence.
+    is_input = () in fields or (0,) in fields
+    if not is_input and not (is_a(sample.value, dict) and all(member.ndim == 1 for member in members)):
+        return []
+    value, *others = {padding_value(scene, ragged) for ragged in fields.values()}
+    # A padding id belongs to the tokens, and might be a real tag or mask value in another part.
+    if value is None or others or (len(fields) > 1 and value != "0"):
+        return []
+    collate = f"{TORCH}.utils.data.default_collate"
+    if () in fields:
+        body = [f"return {pad_call('samples', value)}"]
+    elif list(fields) == [(0,)]:
         body = [
             "sequences, *others = zip(*samples)",
             f"padded = {pad_call('sequences', value)}",
-            f"return padded, *map({TORCH}.utils.data.default_collate, others)",
+            f"return padded, *map({collate}, others)",
+        ]
+    else:
+        is_dict = is_a(sample.value, dict)
+        keys = "samples[0]" if is_dict else "range(len(samples[0]))"
+        body = [
+            f"batch = {{key: [sample[key] for sample in samples] for key in {keys}}}",
+            "for key, parts in batch.items():",
+            f"    varies = key in {[path[0] for path in fields]}",
+            f"    batch[key] = {pad_call('parts', value)} if varies else {collate}(parts)",
+            "return batch" if is_dict else "return list(batch.values())",
         ]
     function = "\n    ".join([f"def {_NEW_FUNCTION}(samples):", *body])
     changes = [edits.insert_before(loader, function), edits.set_argument(loader, None, "collate_fn", _NEW_FUNCTION)]

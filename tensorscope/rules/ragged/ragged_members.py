@@ -1,11 +1,14 @@
 """`torch.tensor`, `np.array` or `stack` is given members of different sizes.
 
 The report shows the lengths and names the odd members. Batches that differ only because the last is shorter are
-joined along their first axis. Sequences are padded, with the notebook's own padding id if it has one. When a few
+joined along their first axis, and so are tensors that differ just on the axis that `stack` was given.
+Sequences are padded, with the notebook's own padding id if it has one. When a few
 members differ from all the rest, or 0 is a real id, padding would hide the mistake, and no fix is offered.
 """
 
 from __future__ import annotations
+
+import ast
 
 from tensorscope.rules.ragged._members import Ragged, collected_batches, converted_like
 from tensorscope.rules.ragged._padding import pad_call, padding_value
@@ -40,14 +43,20 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 
 def _proposals(scene: Scene, data: Operand, ragged: Ragged) -> list[Proposal]:
     operation, first = scene.operation, ragged.members[0]
-    if operation.setting("dim", 0) != 0 or ragged.axes != [0]:
+    axis = operation.setting("dim", 0)
+    if axis and type(axis) is int and operation.name == "stack" and ragged.axes == [axis % max(first.ndim, 1)]:
+        written_out = data.site is not None and isinstance(data.site.node, ast.List | ast.Tuple)
+        join = edits.rename_call(scene.site, "cat" if operation.library == "torch" else "concatenate")
+        reason = f"They differ only on axis {axis}, and can be joined end to end along it."
+        return [Proposal(f"Join them along axis {axis}", [join], reason=reason)] if written_out else []
+    if axis != 0 or ragged.axes != [0]:
         return []
     in_torch = operation.library == "torch"
     if first.is_tensor and collected_batches(scene, data):
         joined = (first.spell("concat") or "").replace(IT, data.expr)
         if first.framework != operation.library:
             joined = f"{TORCH}.tensor({joined})" if in_torch else f"{NUMPY}.concatenate({data.expr})"
-        reason = "They are batches, and the last is shorter; they belong end to end."
+        reason = "They are batches, and the last is shorter; they must be joined end to end (concatenated)."
         edit = edits.replace(scene.site, converted_like(scene, joined) if in_torch else joined)
         return [Proposal(f"Join the batches in {data.code}", [edit], reason=reason)]
     value = padding_value(scene, ragged)

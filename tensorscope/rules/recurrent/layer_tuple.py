@@ -12,14 +12,18 @@ from tensorscope.rules.axes._makers import layer_calls
 from tensorscope.rules.axes._sizes import add_arguments
 from tensorscope.rules.recurrent._layer import SEQUENCE_LAYERS
 from tensorscope.rules.recurrent._pairs import Pair, misused_tuple, pair_of
+from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import NN
+from tensorscope.source.origins import returns
 from tensorscope.source.site import Site
 from tensorscope.wording import listed
 
 _KINDS = (*SEQUENCE_LAYERS, "LSTMCell", "MultiheadAttention")
 _STATE_METHODS = ("detach", "to", "cuda", "cpu", "clone", "contiguous")
+_PREDICTION_WORDS = {"logits", "scores", "pred", "preds", "prediction", "head", "classifier", "recon", "decoded"}
+_FEATURE_WORDS = {"feat", "feats", "features", "embedding", "emb", "latent", "z", "encoded", "attn", "weights"}
 _CONFIDENCE = 80
 
 
@@ -74,13 +78,25 @@ def _from_model(scene: Scene, pair: Pair) -> Diagnosis | None:
     target = scene.operation.tensor("target")
     alike = [at for at, member in tensors if target and member.shape == target.shape]
     first_differs = all(member.shape != tensors[0][1].shape for _, member in tensors[1:])
-    chosen = alike[0] if len(alike) == 1 else 0 if first_differs else None
+    by_name = _named_outputs(scene, callee) if target else []
+    chosen = next((found[0] for found in (alike, by_name, [0] * first_differs) if len(found) == 1), None)
     return Diagnosis(
         f"{operand.code} is a tuple of {len(shapes)} values, not a tensor",
         f"{pair.call.code} in {pair.call.where} returns {listed(shapes)}. Unpack it, and use the member that is meant.",
         [] if chosen is None else [Proposal(f"Unpack the tuple and keep member {chosen}", [pair.take(chosen)])],
         confidence=70,
     )
+
+
+def _named_outputs(scene: Scene, callee: Site) -> list[int]:
+    """The members of the returned tuple whose names speak of predictions, and not of features."""
+    function = scene.origins.method(callee, "forward") or scene.origins.definition(callee)
+    ends = returns(function, None) if function else []
+    members = ends[0].node.elts if ends and isinstance(ends[0].node, ast.Tuple) else []
+    named = [words(ast.unparse(member).partition("(")[0]) for member in members]
+    if predictions := [at for at, name in enumerate(named) if name & _PREDICTION_WORDS]:
+        return predictions
+    return [at for at, name in enumerate(named) if not name & _FEATURE_WORDS]
 
 
 def _each_part(operand: Operand, call: Site) -> Diagnosis:

@@ -31,6 +31,7 @@ _LOSS_WORDS = {
     "error",
 }
 _RATE_WORDS = {"acc", "accuracy", "rate", "mean", "avg", "average", "fraction"}
+_METRIC_WORDS = {"dice", "iou", "jaccard", "psnr", "ssim"}
 _COUNT_WORDS = {"correct", "hits", "count", "num", "n", "total", "errors", "wrong", "matches"}
 _BATCH_WORDS = {"batches", "steps", "step", "loader", "dataloader", "dl", "iters", "iterations"}
 _SAMPLE_WORDS = {"dataset", "ds", "samples", "examples", "tokens", "seen"}
@@ -116,9 +117,12 @@ def reduction_for(scene: Scene, operand: Operand, number: Site) -> Reduction | N
     statement = number.statement.node
     named |= words(ast.unparse(statement.target)) if isinstance(statement, ast.AugAssign) else set()
     named |= words(target.text) if (target := assigned_name(number) or _list_of(number)) else set()
+    if compares and isinstance(statement, ast.Return) and statement.value is number.node:
+        named |= words(getattr(number.scope.node, "name", ""))
     if loss:
         return Reduction("sum" if "sum" in named else "mean")
-    if named & _RATE_WORDS and (compares or operand.is_float):
+    is_metric = operand.ndim == 1 and words(operand.expr) & _METRIC_WORDS
+    if (named & _RATE_WORDS or is_metric) and (compares or operand.is_float):
         return Reduction("mean")
     if compares and (named & _COUNT_WORDS or isinstance(statement, ast.AugAssign)):
         return Reduction("sum", "The code counts the matches.")

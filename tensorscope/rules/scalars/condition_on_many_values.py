@@ -71,13 +71,26 @@ def _proposals(scene: Scene, values: Operand, test: Site, parts: list[Operand]) 
         return
     ordered = isinstance(test.node, ast.Compare) and not isinstance(test.node.ops[0], ast.Eq | ast.NotEq)
     losses = [part for part in parts if part.size > 1 and is_loss(scene, part)]
-    if losses and ordered and not isinstance(asker.node, ast.Assert) and not _is_tolerance(test):
+    judges_a_loss = not (isinstance(asker.node, ast.Assert) or _is_tolerance(test) or _is_piecewise(test, asker))
+    if losses and ordered and judges_a_loss:
         yield Proposal(f"Compare the mean of {losses[0].code}", [losses[0].rewrite("mean")])
     if test.parent == asker:
         yield from _for_each_element(values, test, asker)
     if quantifier := _quantifier(scene, test, asker):
         title = "Require it of every element" if quantifier == "all" else "Ask whether it holds for any element"
-        yield Proposal(title, [edits.wrap(test, f"{IT}.{quantifier}()")])
+        yield Proposal(title, [edits.wrap(test, values.spell(quantifier) or f"{IT}.{quantifier}()")])
+
+
+def _is_piecewise(test: Site, asker: Site) -> bool:
+    """Whether the branch is a formula in what was tested, as in a hand-written Huber loss."""
+    match asker.node:
+        case (
+            ast.IfExp(body=ast.BinOp() as formula)
+            | ast.If(body=[ast.Return(value=ast.BinOp() as formula) | ast.Assign(value=ast.BinOp() as formula)])
+        ):
+            used, tested_names = ({name.text for name in site.find(ast.Name)} for site in (asker.at(formula), test))
+            return bool(used & tested_names)
+    return False
 
 
 def _for_each_element(values: Operand, test: Site, asker: Site) -> Iterator[Proposal]:
@@ -122,7 +135,7 @@ def _are_numeric(*branches: ast.expr) -> bool:
 def _quantifier(scene: Scene, test: Site, asker: Site) -> str | None:
     source = scene.origins.source(test)
     comparison = source.node.ops[0] if isinstance(source.node, ast.Compare) else None
-    if source.called in ("isnan", "isinf", "isna", "isnull"):
+    if source.called in ("isnan", "isinf", "isna", "isnull", "is_nan", "is_inf"):
         return "any"
     if source.called in ("isfinite", "isclose"):
         return "all"

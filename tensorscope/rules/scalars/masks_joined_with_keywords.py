@@ -16,7 +16,7 @@ from tensorscope.source.site import Site
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
-    chain = scene.site.enclosing(ast.Compare) if scene.says("ambiguous", "bitwise_", "operand type") else None
+    chain = scene.site.enclosing(ast.Compare) if scene.says("ambiguous", "bitwise_", "operand type", "dtyped") else None
     if chain and isinstance(chain.node, ast.Compare) and len(chain.node.ops) > 1:
         return _chained(scene, chain, chain.node)
     values = tested(scene)

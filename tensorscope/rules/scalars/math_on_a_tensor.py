@@ -24,13 +24,14 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if not (from_math or (operation.library == "builtins" and operation.name in ("max", "min"))):
         return None
     values = next((operand for operand in operation.tensors if operand.ndim), None)
-    if values is None or not scene.site.callee or not scene.says("scalar", "ambiguous"):
+    if values is None or not scene.site.callee or not scene.says("scalar", "ambiguous", "series"):
         return None
     callee = scene.site.callee.code
     proposals = _element_wise(scene, values) if from_math else _extreme(scene, values)
     return Diagnosis(
         f"{holds(values)}, but {callee} works on single numbers",
-        f"{why_many(scene, values)} Python's {callee} cannot go through an array element by element.",
+        f"{why_many(scene, values)} Python's {callee} cannot go through an array element by element."
+        + " It compares its arguments, and needs one True or False from that." * (not from_math),
         proposals,
     )
 
