@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import compileall
 import importlib.util
 import statistics
 import time
+from pathlib import Path
 
 from tests.support.kernel import Kernel
 
@@ -108,6 +110,7 @@ def growth() -> None:
 
 
 def main() -> None:
+    compileall.compile_dir(Path(__file__).parents[1] / "tensorscope", quiet=1)  # as pip does on installing a wheel
     loading()
     succeeding_cell()
     for name, cell in FAILING.items():

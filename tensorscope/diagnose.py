@@ -38,7 +38,9 @@ def diagnose_error(
     kept: Mapping[Site, Any] | None = None,
 ) -> Analysis | None:
     """None if the error has nothing to do with tensors. `kept` holds the operands that a tracer saw."""
-    failure = failure_of(error, notebook) if could_be_about_tensors(error) else None
+    with deadline.paused():
+        is_candidate = could_be_about_tensors(error) and all_rules()
+    failure = failure_of(error, notebook) if is_candidate else None
     if failure is None:
         return _too_long(error, notebook)
     in_process, recomputed = None, False

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 SECONDS_PER_REPORT = 2.0
 COPIED_BYTES = 256 * 2**20
@@ -35,6 +37,13 @@ class Deadline:
 
     def share(self, fraction: float) -> Deadline:
         return Deadline(self.left * fraction)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For imports, so that a kernel's first report is as good as its later ones."""
+        left = self.left
+        yield
+        self._end = time.thread_time() + left
 
     def check(self) -> None:
         if self.left <= 0:

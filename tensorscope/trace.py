@@ -42,6 +42,8 @@ def diagnose_trace(
     ignored: frozenset[str] = frozenset(),
     finished: bool = True,
 ) -> Analysis:
+    with deadline.paused():
+        all_rules()
     cell = Site(notebook.cells[-1], notebook.cells[-1].tree)
     frame = Frame(cell, "evaluate", variables, variables)
     trace = session.trace(notebook, cell, RehearsingProbe(notebook, [frame], deadline, "cpu", "live"))

@@ -138,7 +138,7 @@ def _folded(title: str, content: str) -> str:
 
 
 def _place(location: Location | None) -> str:
-    return f" &ensp;{_muted(escape(location.label))}" if location else ""
+    return f" &ensp;{_muted(escape(phrases.where(location)))}" if location else ""
 
 
 def _muted(content: str) -> str:

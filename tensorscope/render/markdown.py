@@ -64,7 +64,7 @@ def _heading(text: str, location: Location | None) -> str:
 
 
 def _place(location: Location | None) -> str:
-    return f" ({_prose(location.label)})" if location else ""
+    return f" ({_prose(phrases.where(location))})" if location else ""
 
 
 def _excerpt(excerpt: Excerpt | None) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tensorscope.report import DiffLine, Finding, Fix, Heatmap, Lengths, Report, Row, Series, Table, Tensor
+from tensorscope.report import DiffLine, Finding, Fix, Heatmap, Lengths, Location, Report, Row, Series, Table, Tensor
 from tensorscope.wording import number_text, shape_text
 
 _SPARKS = "▁▂▃▄▅▆▇█"
@@ -75,6 +75,10 @@ def _histogram(tensor: Tensor) -> str:
     return f"{bars} (sampled)" if tensor.histogram and tensor.histogram.sampled else bars
 
 
+def where(location: Location) -> str:
+    return f"{location.label}, line {location.line}"
+
+
 def as_table(block: Lengths | Table | Series) -> Table:
     """Any block as rows of text, with each row's location as one more cell."""
     if isinstance(block, Lengths):
@@ -87,11 +91,7 @@ def as_table(block: Lengths | Table | Series) -> Table:
     if not any(row.location for row in block.rows):
         return block
     rows = (
-        Row(
-            (*row.cells, f"{row.location.label}, line {row.location.line}" if row.location else ""),
-            row.marked,
-            depth=row.depth,
-        )
+        Row((*row.cells, where(row.location) if row.location else ""), row.marked, depth=row.depth)
         for row in block.rows
     )
     return Table(block.title, (*block.columns, "where"), tuple(rows), block.folded)

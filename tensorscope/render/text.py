@@ -86,4 +86,4 @@ def _wrapped(text: str) -> str:
 
 
 def _place(location: Location | None) -> str:
-    return f" ({location.label})" if location else ""
+    return f" ({phrases.where(location)})" if location else ""

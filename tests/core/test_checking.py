@@ -3,6 +3,7 @@
 import pytest
 
 from tensorscope import limits
+from tests.support.kernel import Kernel
 
 NET = """
 class Net(nn.Module):
@@ -57,6 +58,22 @@ def test_the_real_result_of_a_call_that_cannot_be_rehearsed_is_used(notebook):
     assert result.fixes[0]["checked"] == "values"
     result.apply()
     notebook.holds("assert torch.isclose(loss, torch.tensor(3.0).log())")
+
+
+def test_a_model_is_still_rehearsed_after_something_was_compiled():
+    with Kernel() as kernel:
+        kernel.ok("import torch\nfrom torch import nn\ntorch.compile(lambda x: x + 1, backend='eager')(torch.ones(2))")
+        kernel.ok(NET)
+        assert kernel.run("net(torch.ones(5, 1, 8, 8))").report["findings"][0]["fixes"][0]["checked"] == "values"
+
+
+def test_imports_do_not_use_up_the_time_for_a_report():
+    deadline = limits.Deadline(0.01)
+    with deadline.paused():
+        while deadline.left > 0:
+            continue
+    deadline.check()
+    assert deadline.left > 0
 
 
 def test_an_unknown_operand_is_marked_and_gets_no_fix(notebook):

@@ -25,7 +25,7 @@ def test_the_largest_holders_are_listed(notebook):
         outputs = [model(images[:8]) for _ in range(3)]
         on_the_cpu = torch.ones(4)
         # %%
-        raise torch.OutOfMemoryError({FULL!r})""")
+        raise torch.cuda.OutOfMemoryError({FULL!r})""")
     assert result.finding["cause"] == (
         "Your variables hold 20.1 MiB there, of which `images` has 16 MiB. Activations that are saved for `backward` "
         "come on top, and grow with the batch size. `outputs` holds 3 tensors that still require gradients, and each "

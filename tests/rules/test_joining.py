@@ -81,7 +81,7 @@ EXAMPLES = {
         "assert torch.equal(c, torch.hstack([a[:, 0], b]))",
     ),
     "rows collected in an empty array": (
-        "join-rank",
+        "empty-start",
         "c = np.array([])\nfor i in range(2):\n    c = np.concatenate([c, np.full((2, 3), i)])",
         "assert c[:, 0].tolist() == [0, 0, 1, 1]",
     ),

@@ -180,6 +180,8 @@ assert torch.allclose(distance, torch.cdist(points, points), atol=0.2)
 keep = torch.ones(48, 6, dtype=torch.bool)
 keep[2] = False
 weights = X.masked_fill(~keep, float("-inf")).softmax(-1)
+# check
+assert not weights[2].any() and torch.equal(weights[3], X[3].softmax(-1))
 ## first-nan: gaps in a table
 import pandas as pd
 table = pd.DataFrame(X.numpy().copy())
@@ -779,6 +781,117 @@ with torch.no_grad():
     guess = model(X).argmax(1)
 # check
 assert torch.equal(guess, model.eval()(X).argmax(1))
+## wrong-mode: dropout between recurrent layers
+class Reader(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.rnn, self.head = nn.GRU(1, 8, 2, dropout=0.5, batch_first=True), nn.Linear(8, 3)
+    def forward(self, x):
+        return self.head(self.rnn(x[..., None])[0][:, -1])
+model = Reader()
+# %%
+with torch.no_grad():
+    score = F.cross_entropy(model(X), y)
+# check
+assert score == F.cross_entropy(model.eval()(X), y)
+## wrong-mode: eval without its brackets
+model = mlp(3, nn.Dropout(0.5))
+# %%
+model.eval
+with torch.no_grad():
+    scores = model(X)
+# check
+assert torch.equal(scores, model.eval()(X))
+## zeroed-data: a mid-grey threshold whose mask is only counted
+unit = img / 255
+# %%
+bright = (unit > 127).astype("float32")
+print(bright.sum())
+# check
+assert np.array_equal(bright, img > 127)
+## first-nan: looked for with print
+column = torch.ones(5)
+# %%
+z = (column - column.mean()) / column.std()
+print(z.isnan().any())
+# check
+assert not z.any()
+## first-nan: looked for with a break
+counts = torch.tensor([0.0, 1.0])
+# %%
+for _ in range(3):
+    entropy = -(counts * counts.log()).sum()
+    if torch.isnan(entropy):
+        print("NaN")
+        break
+# check
+assert entropy == 0
+## first-nan: a causal mask that hides the diagonal
+scores = torch.zeros(3, 3)
+# %%
+future = torch.triu(torch.ones(3, 3)).bool()
+weights = scores.masked_fill(future, float("-inf")).softmax(-1)
+# check
+assert weights[:2].tolist() == [[1, 0, 0], [0.5, 0.5, 0]]
+## first-nan: log-probabilities as the target of a divergence
+p, q = X.log_softmax(1), (X / 2).log_softmax(1)
+# %%
+loss = F.kl_div(F.log_softmax(X, 1), F.log_softmax(X / 2, 1), reduction="sum")
+# check
+assert torch.isclose(loss, (q.exp() * (q - p)).sum())
+## outer-broadcast: a column of hits and flat labels
+guess, truth = X[:, :1] > 0, X[:, 1] > 0
+# %%
+hits = (guess & truth).sum()
+# check
+assert hits == ((X[:, 0] > 0) & truth).sum()
+## outer-broadcast: a target that is stretched before it meets the prediction
+model, future = mlp(1), X[:, :1]
+# %%
+target = t + 0.9 * future
+loss = ((model(X) - target) ** 2).mean()
+# check
+assert torch.isclose(loss, F.mse_loss(model(X)[:, 0], t + 0.9 * X[:, 0]))
+## wrong-axis: a softmax down the batch before sampling
+model = mlp()
+# %%
+chances = model(X).softmax(dim=0)
+drawn = torch.multinomial(chances, 1)
+# check
+assert torch.allclose(chances, model(X).softmax(dim=1))
+## graph-kept: a loss in a record
+model, log = mlp(), []
+opt = torch.optim.SGD(model.parameters(), 0.1)
+# %%
+for step in range(4):
+    opt.zero_grad()
+    loss = F.cross_entropy(model(X), y)
+    loss.backward()
+    opt.step()
+    log.append((step, loss))
+# check
+assert [type(loss) for _, loss in log] == [float] * 4
+## write-into-copy: rows that were picked by a list
+table = np.zeros((4, 3))
+# %%
+rows = table[[0, 2]]
+rows[:, 1] = 5
+print(table)
+# check
+assert table[:, 1].tolist() == [5, 0, 5, 0]
+## parameters-left-out: unfrozen after the optimizer was made
+model = mlp()
+model[0].requires_grad_(False)
+opt = torch.optim.SGD([p for p in model.parameters() if p.requires_grad], 0.1)
+# %%
+model.requires_grad_(True)
+before = model[0].weight.clone()
+for _ in range(3):
+    model.zero_grad()
+    F.cross_entropy(model(X), y).backward()
+    opt.step()
+# check
+assert not torch.equal(model[0].weight, before)
 """)
 
 

@@ -312,6 +312,59 @@ for block in blocks:
 penalty = 0
 for p in blocks.parameters():
     penalty += p.abs().sum()
+## a batch with NaN is skipped
+total = 0
+for k in (1.0, 0.0, 2.0):
+    share = torch.tensor(k) / k
+    if share.isnan():
+        continue
+    total += share
+## each target's own score
+picked = -F.nll_loss(mlp()(X), y, reduction="none")
+## a one-hot table that is counted
+classes = torch.arange(48).unsqueeze(1)
+# %%
+matches = (torch.arange(48).unsqueeze(1) == y).sum()
+## an error beside its chance level
+guess = mlp(1)(X)
+error, chance = ((guess[:, 0] - t) ** 2).mean(), ((guess - t) ** 2).mean()
+## routing to one expert
+best, expert = mlp()(X).topk(1, dim=-1)
+weight = best.softmax(dim=-1)
+## a softmax over rows and over columns
+scores = nn.Linear(6, 48)(X)
+match = (scores.softmax(0) * scores.softmax(1)).argmax(1)
+## labels that are positions
+scores = nn.Linear(6, 2)(X.view(4, 12, 6))
+hits = (scores.argmax(1) == torch.zeros(4, 2)).sum()
+## a ray along an axis
+direction, low, high = np.array([1.0, 0.0]), np.array([-1.0, -1.0]), np.array([2.0, 1.0])
+# %%
+near, far = low / direction, high / direction
+hit = np.minimum(near, far).max() <= np.maximum(near, far).min()
+## an actor that is trained through a critic
+actor, critic = mlp(6), mlp(1)
+opt = torch.optim.SGD(actor.parameters(), 0.1)
+# %%
+for _ in range(3):
+    opt.zero_grad()
+    (-critic(actor(X)).mean()).backward()
+    opt.step()
+## a call that is only timed
+import time
+start = time.perf_counter()
+X.softmax(1)
+seconds = time.perf_counter() - start
+print(X.shape)
+## the steps of a counter that rolls over
+ticks = np.array([250, 253, 1, 4, 9], dtype=np.uint8)
+# %%
+rate = (ticks[1:] - ticks[:-1]).mean()
+## the whole part of a coordinate
+places = torch.rand(40) * 0.9
+# %%
+cell = places.long()
+within = places - cell
 """)
 
 

@@ -37,7 +37,7 @@ from tests.values.support import entry_of
 
 def full_report(words=lambda text: text, source="y = x * s[:, None]"):
     """Every part that a report can have, with each text passed through `words`."""
-    place = Location(words("cell 2, line 1"), "b", 1, 4, 1, 9)
+    place = Location(words("cell 2"), "b", 1, 4, 1, 9)
     diff = (DiffLine("-", 1, words("  y = x * s")), DiffLine("+", 1, words("  y = x * s[:, None]"), ((11, 20),)))
     fix = Fix(
         words("Add an axis"), "values", (CellEdit("b", source, words("cell 2"), diff),), ("b",), words("Checked.")

@@ -25,6 +25,8 @@ _PURE_NAMES = {
     "torch.cuda": {"is_available", "device_count"},
     "torch.backends.mps": {"is_available"},
     "torch.autograd": {"grad", "backward"},
+    # The first compiled call replaces `Module.__init__` with this for good.
+    "torch._dynamo.mutation_guard": {"patched_init", "patched_setstate"},
 }
 _IMPURE_PREFIXES = ("register_module_", "register_optimizer_", "share_memory", "from_file", "_", "set_multithreading")
 _IMPURE_NAMES = ("compile", "pin_memory", "record_stream", "storage", "untyped_storage", "set_", "set_grad_enabled_")

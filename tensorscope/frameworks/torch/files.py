@@ -15,7 +15,7 @@ import torch
 from tensorscope.frameworks.adapter import Meter, Unknowable
 from tensorscope.introspect import library_name
 
-_SAFE_LIBRARIES = ("torch", "numpy", "builtins", "collections")
+_SAFE_LIBRARIES = ("torch", "numpy", "builtins", "collections", "traceback")
 _rehearsal: ContextVar[tuple[Meter, dict[str, Any]]] = ContextVar("rehearsal")
 
 
@@ -41,7 +41,8 @@ def load(f: Any, map_location: Any = None, *_: Any, **__: Any) -> Any:
     if path in saved:
         return saved[path]
     # Loading builds whatever the user has declared safe, which would run their code.
-    declared = (entry[0] if type(entry) is tuple else entry for entry in torch.serialization.get_safe_globals())
+    entries: list[Any] = getattr(torch.serialization, "get_safe_globals", list)()  # since torch 2.4
+    declared = (entry[0] if type(entry) is tuple else entry for entry in entries)
     if any(library_name(entry) not in _SAFE_LIBRARIES for entry in declared) or not os.path.isfile(path):
         raise Unknowable
     try:

@@ -37,7 +37,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         f"{site.callee.code} takes the {what} as one argument, but is given {len(given)}",
         f"Its second argument is the dtype, so {given[1].code} is read as a data type. "
         f"{listed(operand.code for operand in given)} belong together in {code(brackets)}.",
-        [Proposal(f"Put the {what} in brackets", [_bracketed(given[0].site, given[-1].site, brackets)])],
+        [Proposal(f"Put the {what} in brackets", [bracketed(given[0].site, given[-1].site, brackets)])],
         confidence=80,
     )
 
@@ -47,7 +47,7 @@ def _unpacked(shape: Site | None) -> str:
     return text[1:-1] if text.startswith("(") and text.endswith(")") and shape and shape.literal else f"*{text}"
 
 
-def _bracketed(first: Site | None, last: Site | None, brackets: str) -> edits.Edit:
+def bracketed(first: Site | None, last: Site | None, brackets: str) -> edits.Edit:
     if not (first and first.span and last and last.span):
         return edits.IMPOSSIBLE
     start, end = first.span[0], last.span[1]

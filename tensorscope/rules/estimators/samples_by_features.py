@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import ast
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
-from tensorscope.rules.estimators._input import FITTING, Data, data_arguments, fitted_features, user_of
+from tensorscope.rules.estimators._input import FITTING, Data, data_arguments, data_of, fitted_features, user_of
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
@@ -40,7 +42,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     elif features == 1 or (fitting and labels in ((), samples.shape)):
         evidence = f"There are {labels[0]} labels, so each value is one sample." if labels else ""
         evidence = "It was fitted on one feature, so each value is one sample." if features else evidence
-        proposals = [_as_column(samples)]
+        proposals = [_with_later_calls(scene, samples, _as_column)]
     else:
         evidence, proposals = f"It was fitted on {counted(features, 'feature')}." if features else "", []
     return Diagnosis(
@@ -86,6 +88,27 @@ def _as_column(samples: Data) -> Proposal:
     return framed
 
 
+def _as_flat_rows(samples: Data) -> Proposal:
+    template = samples.as_array(f"{IT}.reshape(len({IT}), -1)")
+    shape = (samples.shape[0], math.prod(samples.shape[1:]))
+    return samples.reshaped(f"Flatten each sample of {samples.code} into a row", template, shape)
+
+
+def _with_later_calls(scene: Scene, samples: Data, mend: Callable[[Data], Proposal]) -> Proposal:
+    """No rehearsal knows what `model = Estimator().fit(...)` gives, so none would reach the calls on `model`."""
+    proposal, statement = mend(samples), scene.site.statement
+    if not isinstance(statement.node, ast.Assign) or scene.call.name != "fit":
+        return proposal
+    model, changes = statement.at(statement.node.targets[0]).text, list(proposal.edits)
+    for call in scene.site.scope.find(ast.Call):
+        uses_model = call.start > statement.end and call.receiver and call.receiver.text == model
+        given = call.argument(0, "X") if uses_model else None
+        data = given and data_of(scene.probe.evaluate(given))
+        if data and len(data.shape) == len(samples.shape) and data.shape[1:] == samples.shape[1:]:
+            changes += mend(data).edits
+    return replace(proposal, edits=changes)
+
+
 def _too_many_axes(
     scene: Scene, samples: Data, features: int | None, labels: tuple[int, ...]
 ) -> tuple[str, list[Proposal]]:
@@ -103,6 +126,5 @@ def _too_many_axes(
         return f"To scale its {width} features, reshape it to (-1, {width}) and back afterwards.", []
     if features not in (None, each) or labels not in ((), (count,)):
         return "", []
-    template = samples.as_array(f"{IT}.reshape(len({IT}), -1)")
-    flat = samples.reshaped(f"Flatten each sample of {samples.code} into a row", template, (count, each))
+    flat = _with_later_calls(scene, samples, _as_flat_rows)
     return f"Each of its {counted(count, 'sample')} has {counted(each, 'value')}.", [flat]

@@ -2,7 +2,6 @@
 
 Single numbers, and vectors that are joined along axis 1, are stacked instead. A member that lacks an axis gets one,
 a vector per sample is repeated over the steps or pixels that it is joined to, and spare axes of size 1 are dropped.
-An empty array that collects rows is started with their width.
 """
 
 from __future__ import annotations
@@ -59,17 +58,8 @@ def _proposals(join: Join, low: int, high: int) -> list[Proposal]:
     spare = large[0].shape[2:] == (1, 1) or (
         large[0].shape[0] == 1 and large[0].shape[1:2] == small[0].shape[:1] != (1,)
     )
-    ideas = [_start_empty(join, small[0], large[0]), *((drop, add) if spare else (add, drop))]
-    ideas.append(_repeat(join, small, large[0]))
+    ideas = [*((drop, add) if spare else (add, drop)), _repeat(join, small, large[0])]
     return [idea for idea in ideas if idea]
-
-
-def _start_empty(join: Join, small: Operand, large: Operand) -> Proposal | None:
-    made = join.scene.origins.source(small.site) if small.site else None
-    if made is None or small.shape != (0,) or small.framework != "numpy" or made.called != "array":
-        return None
-    shape = tuple(0 if axis == join.dim % large.ndim else size for axis, size in enumerate(large.shape))
-    return Proposal(f"Start {small.code} with shape {shape}", [edits.replace(made, f"{edits.NUMPY}.empty({shape})")])
 
 
 def _agree(first: tuple[int, ...], second: tuple[int, ...], dim: int) -> bool:

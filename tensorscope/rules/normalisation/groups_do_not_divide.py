@@ -40,7 +40,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
 def _convolution(scene: Scene) -> Diagnosis | None:
     sites = (scene.site.argument(*place) for place in ((0, "in_channels"), (1, "out_channels"), (None, "groups")))
     taken, given, groups = (scene.probe.evaluate(site).plain if site else None for site in sites)
-    if not all(type(size) is int for size in (taken, given, groups)):
+    if type(taken) is not int or type(given) is not int or type(groups) is not int:
         return None
     return Diagnosis(
         f"{scene.call.name} cannot split {taken} input and {given} output channels into {groups} equal groups",

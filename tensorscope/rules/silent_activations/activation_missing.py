@@ -24,6 +24,8 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         is_raw = layer is not None and layer.name in flow.LAYERS | flow.PRODUCTS
         if step.round > 1 or not given.high > 0 or not (softmax or is_raw):
             continue
+        if step.name == "nll_loss" and any(use.name == "neg" for use in flow.users(step.output)):
+            continue  # a way to pick each target's own score
         scores = trace.given(step, 0)
         kind = "probabilities" if softmax else "raw scores"
         origin = "a softmax, with no log" if softmax or layer is None else f"{flow.title(layer)}, with no `log_softmax`"

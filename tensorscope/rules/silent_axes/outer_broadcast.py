@@ -17,7 +17,7 @@ from tensorscope.scene.trace import Bug, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.wording import shape_text
 
-_PAIRING = frozenset("sub add mul div eq ne".split()) | flow.DISTANCE_LOSSES
+_PAIRING = frozenset("sub add mul div eq ne and".split()) | flow.DISTANCE_LOSSES
 _SIZES = frozenset("pow square abs".split())
 _ELEMENTWISE = _SIZES | flow.CONVERSIONS | frozenset("add sub mul div neg sqrt".split())
 _TOTALS = frozenset("mean sum count_nonzero average norm".split())
@@ -88,6 +88,10 @@ def _ends_in(trace: Trace, step: Step, column: int) -> Step | None:
     as_matrix = [use for use in others if use.name not in flow.SHOWN | {"matmul", "dot"}]
     if not totals or as_matrix:
         return None
+    if step.name == "eq" and any(site.called == "arange" for site in trace.given(step, column).trail[:3]):
+        return None  # a one-hot table
+    if any(_is_aligned(use, step, tall) for use in flat.uses):
+        return None
     origins = {origin.name for value in (tall, flat) for origin in flow.earlier(value)}
     added = tall.step if tall.step and tall.step.input and tall.step.input.ndim == 1 else None
     if added and (step.site.contains(added.site) or not origins & _PREDICTING) and added.name in flow.SAME_VALUES:
@@ -95,8 +99,24 @@ def _ends_in(trace: Trace, step: Step, column: int) -> Step | None:
     squared = any(use.name in _SIZES or (use.name == "mul" and len(set(use.inputs)) == 1) for use in following)
     weighs_a_loss = any(flow.made_by(value, "log", "log_prob", *flow.LOSSES) for value in (tall, flat))
     is_error = step.name == "sub" and (squared or totals[0].name == "norm")
-    is_mistake = step.name in ("eq", "ne") or is_error or (step.name == "mul" and weighs_a_loss)
+    if step.name in ("add", "mul") and squared and (residual := next(filter(_meets_prediction, following), None)):
+        return residual
+    is_mistake = step.name in ("eq", "ne", "and") or is_error or (step.name == "mul" and weighs_a_loss)
     return totals[0] if is_mistake else None
+
+
+def _is_aligned(other: Step, step: Step, tall: Value) -> bool:
+    """Whether the same two are also compared sample by sample, which shows that all pairs are meant here."""
+    same = other.name == step.name and any(flow.source(value) is flow.source(tall) for value in other.inputs)
+    return same and len({value.shape for value in other.inputs}) == 1
+
+
+def _meets_prediction(step: Step) -> bool:
+    """A residual whose target has already been stretched to a square."""
+    predictions = (value for value in step.inputs if not _is_square(value) and value.size > 1)
+    return step.name == "sub" and any(
+        source.name in flow.LAYERS for value in predictions for source in flow.earlier(value)
+    )
 
 
 def _wants_column(step: Step, column: int, end: Step) -> bool:
@@ -104,7 +124,7 @@ def _wants_column(step: Step, column: int, end: Step) -> bool:
     tall = step.arguments[column]
     if end is step:
         return False
-    if end.name in flow.DISTANCE_LOSSES:
+    if end.name in flow.DISTANCE_LOSSES or end.name == "sub":
         return tall.shape in (value.shape for value in end.inputs)
     following = flow.later(step.output, lambda use: use.name in _ELEMENTWISE)
     is_prediction = any(source.name in flow.PRODUCTS for source in flow.earlier(tall))

@@ -67,6 +67,8 @@ def _over_one(trace: Trace, step: Step, given: Value, axis: int) -> Bug | None:
     attends = any(use.name in flow.PRODUCTS for use in flow.users(step.output, {*flow.SAME_VALUES, "dropout"}))
     if is_softmax and attends and maker and maker.name in flow.PRODUCTS and axis == given.ndim - 1:
         return None  # attention to a single key
+    if maker and maker.name == "topk":
+        return None  # routing to a single expert
     name, after = trace.given(step, 0), trace.operand(step.outputs[-1], trace.name_of(step), step.site)
     always = "1" if step.name == "softmax" else "0"
     proposals = []
@@ -133,6 +135,8 @@ def _threshold(trace: Trace, step: Step, given: Value) -> Iterator[Proposal]:
 
 
 def _softmax_axis(trace: Trace, step: Step, given: Value, made: Value, axis: int) -> Bug | None:
+    if any(use.name in _SOFTMAXES and flow.axis_of(use) != axis for use in given.uses):
+        return None  # rows are matched with columns, and columns with rows
     last, wanted, sign = given.ndim - 1, None, ""
     uses = flow.users(made, flow.CONVERSIONS | {"log", "exp", "dropout", "clamp", "clamp_min"})
     from_layer = flow.maker(given, flow.CONVERSIONS | {"div"})
@@ -149,6 +153,8 @@ def _softmax_axis(trace: Trace, step: Step, given: Value, made: Value, axis: int
             use.name in ("matmul", "bmm") and use.argument(0) in (made, *(u.output for u in made.uses)) and axis != last
         ):
             wanted, sign = -1, f"{use.site.code} adds up along the last axis"
+        elif use.name == "multinomial" and axis != last:
+            wanted, sign = last, f"{use.site.code} draws from each row"
     if any(flow.axis_of(use) == axis or use.name in ("mul", "div") for use in uses if use.name not in flow.LOSSES):
         return None
     named = assigned_name(step.site)
@@ -180,7 +186,10 @@ def _argmax_axis(trace: Trace, step: Step, given: Value, axis: int) -> Bug | Non
     if maker is None or maker.name not in ("linear", *_SOFTMAXES):
         return None
     classes = given.ndim - 1 if maker.name == "linear" else flow.axis_of(maker)
-    scored = any(use.name in ("eq", "ne") for use in flow.users(step.outputs[-1]))
+    scored = [use for use in flow.users(step.outputs[-1]) if use.name in ("eq", "ne")]
+    fits = any([value.shape for value in use.inputs] == [step.outputs[-1].shape] * 2 for use in scored)
+    if fits and given.shape[axis] != given.shape[classes or 0]:
+        return None  # the labels are positions along this axis
     if classes in (None, axis) or not (scored or (named and _PREDICTION.search(named.text))):
         return None
     return _class_axis_bug(trace, step, f"along axis {axis}", classes or 0)

@@ -207,12 +207,57 @@ def _class_loss(trace: Trace, step: Step, given: Value) -> Cause | None:
     return Cause("averages over no targets", f"Every target is the ignored index {ignored}, and 0 / 0 is NaN.")
 
 
+def _divergence(trace: Trace, step: Step, _: Value) -> Cause | None:
+    target = step.argument(1, "target")
+    if type(target) is not Value or not target.low < 0:
+        return None
+    call = step.site if step.written else trace.constructor(step)
+    say_so = Proposal("Pass `log_target=True`", [edits.set_argument(call, None, "log_target", "True")])
+    why = f"{trace.given(step, 1, 'target').code} is {target.range_text}, and the loss takes the log of its target."
+    both_logs = flow.made_by(target, "log_softmax", "log") and flow.made_by(step.input, "log_softmax", "log")
+    return Cause("is given a target that is not probabilities", why, [say_so] if both_logs else [])
+
+
+def _unmasking(trace: Trace, step: Step, given: Value) -> list[Proposal]:
+    """The pattern of the mask tells padding from a causal mask that is off by one, and from one that is inverted."""
+    filling, axis = flow.made_by(given, "masked_fill", "where", "add"), flow.axis_of(step)
+    if filling is None or given.array is None or axis is None or step.name != "softmax":
+        return []
+    blocked = (given.array == -math.inf).swapaxes(axis, -1)
+    empty = blocked.all(axis=-1)
+    if empty.all() or blocked[..., 0][~empty].any():
+        return []
+    length = blocked.shape[-1]
+    if blocked.shape[-2:] == (length, length) and blocked.diagonal(0, -2, -1).all():
+        upper = next((site for site in trace.given(filling, 1).trail if site.called == "triu"), None)
+        position = int(not (upper and upper.receiver) or trace.origins.is_module(upper.receiver))
+        if upper is None or not empty[..., 0].all() or upper.argument(position, "diagonal"):
+            return []
+        return [Proposal("Let each position attend to itself", [edits.set_argument(upper, position, "diagonal", "1")])]
+    # An added mask would still let NaN into the gradients.
+    if not given.is_torch or (filling.name == "add" and given.facts.requires_grad):
+        return []
+    return [Proposal("Give fully masked rows zero weight", [_zero_rows(trace, step, axis - given.ndim)])]
+
+
+def _zero_rows(trace: Trace, softmax: Step, axis: int) -> edits.Edit:
+    """Only those rows: `nan_to_num` would hide every other NaN too."""
+    scores = trace.site_of(softmax, 0)
+    if scores and isinstance(scores.node, ast.Name):
+        blocked = f"{scores.text}.isneginf()"
+    elif scores and scores.called == "masked_fill" and (mask := scores.argument(0, "mask")):
+        blocked = edits.atom(mask)
+    else:
+        return edits.IMPOSSIBLE
+    return edits.wrap(softmax.site, f"{IT}.masked_fill({blocked}.all(dim={axis}, keepdim=True), 0.0)")
+
+
 def masked_rows(trace: Trace, step: Step) -> Cause | None:
     """A softmax or attention in which some row has nothing left to attend to."""
-    given = step.input
+    given, proposals = step.input, []
     if step.name in ("softmax", "log_softmax") and given and given.low == -math.inf and given.array is not None:
         rows = int((given.array == -math.inf).all(axis=flow.axis_of(step) or 0).sum())
-        name = trace.given(step, 0).code
+        name, proposals = trace.given(step, 0).code, _unmasking(trace, step, given)
     elif "ttention" in step.name or step.name.startswith("Transformer"):
         masks = [value for value in step.inputs if value.dtype == "bool" or value.low == -math.inf]
         blocked = (mask.array if mask.dtype == "bool" else mask.array < 0 for mask in masks if mask.array is not None)
@@ -220,7 +265,7 @@ def masked_rows(trace: Trace, step: Step) -> Cause | None:
     else:
         return None
     why = f"In {counted(rows, 'row')} of {name}, every position is masked with -Inf, so the softmax is 0 / 0."
-    return Cause("has a fully masked row", why) if rows else None
+    return Cause("has a fully masked row", why, proposals) if rows else None
 
 
 _EXPLAINERS: dict[str, Callable[[Trace, Step, Value], Cause | None]] = {
@@ -236,4 +281,5 @@ _EXPLAINERS: dict[str, Callable[[Trace, Step, Value], Cause | None]] = {
     "var": _spread,
     "cross_entropy": _class_loss,
     "nll_loss": _class_loss,
+    "kl_div": _divergence,
 }

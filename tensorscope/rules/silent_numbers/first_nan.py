@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 from tensorscope.rules.silent_numbers._causes import Cause, cause_of, masked_rows, stable_form
 from tensorscope.rules.silent_values import _flow as flow
-from tensorscope.scene import Proposal
+from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Remark, Symptom, Trace
 from tensorscope.source import edits
-from tensorscope.wording import counted, number_text
+from tensorscope.wording import code, counted, listed, number_text
 
 _PLACING = flow.SAME_VALUES | frozenset(
     "full full_like new_full fill where masked_fill setitem pad cat stack fill_diagonal triu tril empty empty_like "
@@ -27,6 +27,7 @@ _PLACING = flow.SAME_VALUES | frozenset(
 _IGNORING = flow.COMPARISONS | frozenset("argmax argmin argsort topk sort long int astype to".split()) | flow.SHOWN
 _MIXING = flow.LAYERS | flow.PRODUCTS | flow.LOSSES | frozenset("mean sum std var norm average max min prod".split())
 _ARITHMETIC = ("add", "sub", "mul", "neg")
+_TESTS = ("isnan", "isinf", "isfinite")
 _GROWTH = 1e4
 
 
@@ -80,7 +81,17 @@ def _kind(value: Value) -> str:
 def _deals_with_it(use: Step) -> bool:
     if use.name in _IGNORING or use.name == "backward" or not use.outputs:
         return use.library in ("matplotlib", "seaborn")
+    if use.name in _TESTS and _is_only_reported(use):
+        return False
     return use.name.startswith("nan") or all(value.is_finite for value in use.outputs)
+
+
+def _is_only_reported(test: Step) -> bool:
+    """`print(x.isnan().any())` and `if loss.isnan(): break` look for a bug, and do not handle it."""
+    statement = test.site.statement.node
+    lines = statement.body if isinstance(statement, ast.If) and not statement.orelse else [statement]
+    prints = (isinstance(line, ast.Expr) and test.site.at(line.value).called == "print" for line in lines)
+    return all(shows or isinstance(line, ast.Break) for line, shows in zip(lines, prints, strict=True))
 
 
 def _survivors(value: Value) -> Iterator[Value]:
@@ -103,6 +114,8 @@ def _is_harmful(step: Step, reached: list[Value]) -> bool:
     """An Inf that later turns into NaN is reported there. -Inf is a fair log of a probability."""
     if any(value.has_nan for value in reached):
         return False
+    if step.name == "div" and any(use.name in ("minimum", "maximum") for use in flow.later(step.output)):
+        return not all(value.uses and {use.name for use in value.uses} <= flow.COMPARISONS for value in reached)
     trained = any(use.name == "backward" for value in reached for use in value.uses)
     averaged = any(value.step and value.step.name in ("mean", "std") for value in reached) or any(
         use.name == "mean" and use.output and not use.output.is_finite for use in flow.later(step.output)
@@ -185,6 +198,13 @@ def _peak(value: Value) -> float:
     return max(-value.low, value.high) if value.extent and not value.has_nan else 0
 
 
+def _columns_with_gaps(table: Operand) -> list[str]:
+    if table.framework != "pandas" or table.ndim != 2:
+        return []
+    names = table.probe.attempt("[str(name) for name in t.columns[t.isna().any()]]", t=table)
+    return [name.value for name in names.members if type(name.value) is str]
+
+
 def _gap(trace: Trace, step: Step, made: Value) -> Bug | None:
     """NaN that was in the data, and that this step spreads over values that had none."""
     given = next(value for value in step.inputs if value.has_nan)
@@ -206,6 +226,8 @@ def _gap(trace: Trace, step: Step, made: Value) -> Bug | None:
     if origin.array is not None and origin.ndim == 2:
         found = (origin.array != origin.array).any(axis=0).nonzero()[0].tolist()
         columns = f", in column {found[0]}" if len(found) == 1 else f", in {len(found)} of {origin.shape[1]} columns"
+    if named := _columns_with_gaps(name):
+        columns = f", in {listed(map(code, named), most=4)}"
     whose = "Its weights are already NaN, from an earlier run." if origin.weight else ""
     return Bug(
         f"NaN in {'the weights' if origin.weight else name.code} spreads through {flow.title(step)}",

@@ -25,6 +25,9 @@ def inspect(trace: Trace) -> Iterator[Bug]:
     for step in trace.named("add", "append", "setitem"):
         if step.round == 1 and step.line.rounds > 1 and step.written and step.loop and (kept := _kept(trace, step)):
             found.setdefault(step.site, (step, *kept))
+    for step in (step for step in trace.named("backward") if step.round == 1 and step.line.rounds > 1):
+        if kept := _kept_in_record(trace, step):
+            found.setdefault(kept[1], (step, *kept))
     if not found:
         return
     step, holder, added, value = next(iter(found.values()))
@@ -70,6 +73,24 @@ def _kept(trace: Trace, step: Step) -> tuple[Site, Site, Value] | None:
     if holder is None or added is None or type(value) is not Value or value.node is None:
         return None
     return (holder, added, value) if _is_spent(trace, step, value, holder) else None
+
+
+def _kept_in_record(trace: Trace, backward: Step) -> tuple[Site, Site, Value] | None:
+    """`log.append((step, loss))` and `log += [loss]` are plain Python, so they are read from the source."""
+    loss, loop = backward.site.receiver, backward.site.enclosing(ast.For, ast.While)
+    if loss is None or loop is None or backward.input is None:
+        return None
+    assigned = [site.text for site in loop.find(ast.Name) if isinstance(getattr(site.node, "ctx", None), ast.Store)]
+    for read in flow.read_after(loss) if assigned.count(loss.text) == 1 else ():
+        record = read.parent
+        if not (record and record.parent and isinstance(record.node, ast.Tuple | ast.List | ast.Dict)):
+            continue
+        adding = record.parent
+        extends = isinstance(adding.node, ast.AugAssign)
+        holder = assigned_name(adding) if extends else adding.receiver if adding.called == "append" else None
+        if holder and loop.contains(read) and assigned.count(holder.text) <= extends:
+            return holder, read, backward.input
+    return None
 
 
 def _running_average(site: Site) -> Site | None:

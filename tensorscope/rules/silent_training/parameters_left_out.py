@@ -28,6 +28,8 @@ from tensorscope.source.edits import IT, NN
 from tensorscope.source.site import Site
 from tensorscope.wording import code
 
+_COMPARING = flow.LOSSES | {"sub", "log", "log_softmax", "log_sigmoid", "softplus", "cosine_similarity"}
+
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     training = trace.training
@@ -47,6 +49,8 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     owners = {variable for weight in left for variable, _ in trace.parameter_names.get(id(weight.reference()), ())}
     hidden = next((step for step in steps if step.layer and step.layer.path is None), None)
     picks = made is not None and bool(made.find(ast.ListComp, ast.GeneratorExp, ast.Subscript, ast.Lambda))
+    # Weights that such a filter left out, and that now get gradients, were unfrozen after it ran.
+    picks &= not (made and re.search(r"(if|:) \w+\.requires_grad\s*[\]),]", made.text))
     if idle or (made and not picks and any(whole.text in owners for whole in wholes)):
         yield _outdated(trace, updates, left, made, owners, idle is not None)
     elif hidden and hidden.layer and _trains(trace, held, hidden) and (bug := _unregistered(trace, hidden, updates)):
@@ -175,7 +179,7 @@ def _unregistered(trace: Trace, step: Step, updates: Updates) -> Bug | None:
     return Bug(
         f"{optimizer_name(updates)} does not hold the parameters of the layers in {name}",
         f"{name} is a plain Python {'dict' if wrapper == 'ModuleDict' else 'list'}, so its layers are not registered "
-        "and `parameters()` leaves them out. They get gradients, and are never updated.",
+        "and `parameters()` leaves them out. They get gradients, and the optimizer never updates them.",
         [Proposal(f"Make {name} a `{wrapper}`", [edits.wrap(container, f"{NN}.{wrapper}({IT})")])],
         step=step,
         site=container,
@@ -206,5 +210,7 @@ def _forgotten(trace: Trace, owners: set[str], wholes: list[Site], steps: list[S
         "(?i)#.*(frozen|fixed|freez|only|probe|untrained|on purpose)", wholes[0].unit.raw + trace.cell.unit.raw
     ):
         return None
+    if not any(use.name in _COMPARING for use in flow.later(steps[-1].output)):
+        return None  # its output is maximised as it is: a critic or a reward model
     after_trained = any(value.weight in held for source in flow.earlier(steps[0].input) for value in source.inputs)
     return name if after_trained or steps[0].name == "embedding" else None

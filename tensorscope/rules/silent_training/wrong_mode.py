@@ -21,13 +21,14 @@ from tensorscope.source import edits
 from tensorscope.source.site import Site
 
 _DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout")
+_RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 _SCORING = flow.LOSSES | flow.COMPARISONS | {"argmax", "max", "sub", "topk", "softmax", "sigmoid"}
 _ON_PURPOSE = r"mc(?![a-z])|monte|uncertain|stochastic|recalib|calibrat|adapt|on purpose|deliberate|teacher|pseudo"
 
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     judged: set[Site] = set()
-    for step in trace.named(*_DROPOUTS, "batch_norm"):
+    for step in trace.named(*_DROPOUTS, *_RECURRENT, "batch_norm"):
         call = _model_call(trace, step)
         if step.layer is None or call is None or call in judged or not step.keywords.get("p", 1) or not step.output:
             continue
@@ -35,6 +36,10 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
         trains = step.output.node in trace.training.nodes or any(use.name in ("backward", "grad") for use in following)
         trains |= step.round > 1 and step.grad_enabled  # what follows a later round may not have been recorded
         is_active, in_training = step.keywords.get("training"), step.layer.settings.get("training")
+        if step.name in _RECURRENT:
+            if not step.layer.settings.get("dropout") or step.layer.settings.get("num_layers") == 1:
+                continue
+            is_active = in_training
         answer: Bug | Remark | None = None
         if is_active and not in_training and step.name in _DROPOUTS:
             answer = _always_on(trace, step, call)
@@ -57,7 +62,8 @@ def _model_call(trace: Trace, step: Step) -> Site | None:
         if getattr(site.scope.node, "name", "") == "forward":
             found = site.caller
         site = site.caller
-    return found if found and found.callee and step.line.via != "library" else None
+    is_in_block = step.layer is not None and bool(step.layer.path)  # of a transformer, say
+    return found if found and found.callee and (step.line.via != "library" or is_in_block) else None
 
 
 def _model(call: Site) -> Site:
@@ -71,6 +77,7 @@ def _is_scored(following: list[Step]) -> bool:
 
 def _is_sampled(trace: Trace, call: Site, following: list[Step]) -> bool:
     calls = [step for step in trace.steps if step.boundary and step.site.text == call.text and step.input]
+    calls = [step for step in calls if step.name == calls[-1].name]  # not the blocks inside the model
     repeated = any(a.passes == b.passes and _is_same(a.input, b.input) for a, b in itertools.pairwise(calls))
     tiled = (source for step in calls[:1] for source in flow.earlier(step.input)[:3])
     repeated |= any(source.name in ("repeat", "expand", "tile", "repeat_interleave") for source in tiled)
@@ -120,7 +127,8 @@ def _evaluated(trace: Trace, step: Step, call: Site, following: list[Step]) -> B
     ):
         return None
     kind = "batch normalisation" if is_norm else "dropout"
-    if not scored and not flow.says(call, "test|val|eval|pred|infer|embed|feat"):
+    never_called = any(site.text == f"{model.text}.eval" for site in call.scope.find(ast.Expr))
+    if not scored and not never_called and not flow.says(call, "test|val|eval|pred|infer|embed|feat"):
         return Remark(f"{model.code} runs in training mode here, with the {kind} {flow.title(step)} active.", call)
     effect = "uses each batch's own statistics, and learns from this data" if is_norm else "zeroes values at random"
     name = None if step.layer.model.value is MISSING else trace.variable(step.layer.model.value)

@@ -20,6 +20,7 @@ _WITH_IN_PLACE_FORM = frozenset(
     "add sub mul div pow clamp clamp_min clamp_max abs neg sqrt exp log round floor sigmoid tanh relu lerp "
     "masked_fill nan_to_num scatter scatter_add index_add index_fill index_copy addcmul tril triu".split()
 )
+_CLOCKS = ("time", "perf_counter", "perf_counter_ns", "process_time", "monotonic", "default_timer")
 _TRANSFORMS = _WITH_IN_PLACE_FORM | flow.CASTS | flow.RESHAPES | flow.SWAPS
 _TRANSFORMS |= frozenset(
     "detach cuda cpu softmax log_softmax normalize dropout append delete insert flip roll pad repeat expand sort "
@@ -48,13 +49,23 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         first, subject = chain
         if first.input and step.output is first.input:
             continue
-        if flow.read_after(subject) or _is_borrowed(trace, subject):
+        if (flow.read_after(subject) or _is_borrowed(trace, subject)) and not _is_timed(statement):
             yield _bug(trace, step, first, subject)
 
 
 def _is_shown(statement: Site) -> bool:
     """A cell's last value is displayed, and one in a `try` is a test."""
     return statement.node is statement.unit.tree.body[-1] or statement.enclosing(ast.Try) is not None
+
+
+def _is_timed(statement: Site) -> bool:
+    """Between two readings of a clock that have nothing but bare calls between them."""
+    clocks = [call for call in statement.scope.find(ast.Call) if call.called in _CLOCKS]
+    start = max((call.end for call in clocks if call.end < statement.start), default=None)
+    stop = min((call.statement.start for call in clocks if call.start > statement.end), default=None)
+    if start is None or stop is None:
+        return False
+    return not any(start < site.start < stop for site in statement.scope.find(ast.Assign, ast.AugAssign))
 
 
 def _writes_anyway(step: Step) -> bool:

@@ -37,7 +37,7 @@ _MAGNITUDES = frozenset(
     "abs pow square mean sum div floordiv sqrt norm clamp std var gt ge lt le argmin argmax argsort hypot".split()
 )
 _MODULAR = frozenset("mod and xor or rshift lshift tobytes".split())
-_ON_PURPOSE = r"modul|mod |wrap|checksum|hash|crc|cipher|crypt|lcg|overflow"
+_ON_PURPOSE = r"modul|mod |wrap|checksum|hash|crc|cipher|crypt|lcg|overflow|hue|phase"
 
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
@@ -55,6 +55,9 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
         nearby = [*near, *flow.earlier(given)[:2]]
         if flow.says(step.site, _ON_PURPOSE) or any(use.name in _MODULAR for use in nearby) or _is_undone(step, near):
             continue
+        rolls_over = step.name in ("sub", "diff") and low == 0 and exact.max() > 0 and made.high < high / 4
+        if rolls_over or (made.uses and all(use.name == "where" for use in made.uses)):
+            continue  # the steps of a counter, or a branch that is not taken where it wraps
         measured = any(use.name in _MAGNITUDES or (use.output and use.output.is_float) for use in near)
         brightens = step.name in ("add", "sub", "mul") and made.ndim > 1 and flow.number(step.argument(1)) is not None
         facts = (
@@ -91,7 +94,8 @@ def _exact(step: Step, made: Value) -> Any:
 def _is_undone(step: Step, near: list[Step]) -> bool:
     """Whether a later step gives back one of the operands exactly."""
     originals = [flow.source(value).array for value in step.inputs]
-    results = [use.output.array for use in near if use.output and use.name in ("add", "sub", "cumsum")]
+    undoing = flow.CASTS if step.name in flow.CASTS else ("add", "sub", "cumsum")
+    results = [use.output.array for use in near if use.output and use.name in undoing]
     pairs = ((a, b) for a in originals for b in results if a is not None and b is not None and a.shape == b.shape)
     return any(a.size > 1 and bool((a == b).all()) for a, b in pairs)
 

@@ -57,10 +57,14 @@ def _bug(trace: Trace, step: Step, copying: Step, place: Site) -> Bug:
         f"The write goes into a copy, so {original.code} is unchanged{state}",
         f"{how} makes a new array, not a view. The values are written into that temporary copy, "
         f"{copying.site.code}, which is then thrown away.",
-        list(_fixes(step, copying, place)) if place == copying.site else [],
+        list(_fixes(step, copying, place)) if place == copying.site else [_write_back(step, copying, place)],
         [original, trace.made(copying)],
         step=step,
     )
+
+
+def _write_back(step: Step, copying: Step, name: Site) -> Proposal:
+    return Proposal(f"Write {name.code} back", [edits.insert_after(step.site, f"{copying.site.text} = {name.text}")])
 
 
 def _fixes(step: Step, copying: Step, place: Site) -> Iterator[Proposal]:

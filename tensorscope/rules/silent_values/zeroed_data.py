@@ -43,7 +43,7 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             yield from _clip(trace, step, given, made)
         elif step.name in flow.COMPARISONS:
             yield from _threshold(trace, step, given, made)
-        elif made.is_integer and _is_lost(given):
+        elif made.is_integer and _is_lost(given) and not _is_position(given, made):
             yield _cast(trace, step, given, made)
 
 
@@ -55,6 +55,18 @@ def _is_lost(value: Value) -> bool:
         return value.low > -1 and value.high < 1
     sizes = abs(value.array[value.array != 0])
     return bool((sizes < 1).mean() > 0.7) and not (value.step and value.step.name in ("floor", "round"))
+
+
+def _is_position(given: Value, made: Value) -> bool:
+    """The whole part of a coordinate may well be 0. Labels that were scaled like pixels may not."""
+    if given.array is None or _is_whole(given.array * _BYTE) or flow.made_by(given, "sigmoid", "softmax"):
+        return False
+    return any(
+        use.name == "bincount"
+        or (use.name == "getitem" and use.input is not made)
+        or (use.name == "sub" and use.arguments == (given, made))
+        for use in made.uses
+    )
 
 
 def _is_blank(result: Operand, share_of_zeros: float) -> bool:
@@ -255,6 +267,8 @@ def _threshold(trace: Trace, step: Step, given: Value, made: Value) -> Iterator[
     before, after = trace.given(step, 0), trace.made(step)
     uses = flow.users(made)
     is_check = bool(uses) and all(use.name in ("any", "all", "sum", "bool", "count_nonzero", "and") for use in uses)
+    is_check |= given.is_integer and bool(uses) and all(use.name == "mean" for use in uses)
+    is_check &= not (given.is_float and 127 <= limit <= 128)  # mid-grey is no limit that data is tested against
     caps = any(
         use.name in ("setitem", "where", "masked_fill") and limit in map(flow.number, use.arguments) for use in uses
     )

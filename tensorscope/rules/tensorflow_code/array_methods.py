@@ -84,12 +84,27 @@ def _assigned(scene: Scene, tensor: Operand) -> Diagnosis:
     value = scene.call.arguments["value"]
     is_variable = "Variable" in tensor.type_name
     assign = edits.replace(scene.site.statement, f"{scene.site.text}.assign({value.expr})")
+    proposal = Proposal("Use `assign`", [assign]) if is_variable else _updated_copy(scene.site, tensor, value)
     return Diagnosis(
         f"{tensor.code} is a TensorFlow {'variable' if is_variable else 'tensor'}, which takes no item assignment",
         "A slice of a variable is changed with `assign`."
         if is_variable
-        else "Tensors never change. Make a new one with `tf.where` or `tf.tensor_scatter_nd_update`, or fill a NumPy "
+        else "Tensors are immutable. Make a new one with `tf.where` or `tf.tensor_scatter_nd_update`, or fill a NumPy "
         "array and convert it afterwards.",
-        [Proposal("Use `assign`", [assign])] if is_variable and isinstance(statement, ast.Assign) else [],
+        [proposal] if isinstance(statement, ast.Assign) and len(statement.targets) == 1 else [],
         confidence=80,
+    )
+
+
+def _updated_copy(target: Site, tensor: Operand, value: Operand) -> Proposal:
+    """Only single positions are mended; a rehearsal drops the fix where the value does not fill them."""
+    assert isinstance(target.node, ast.Subscript)
+    index = target.node.slice
+    parts = [target.at(node) for node in (index.elts if isinstance(index, ast.Tuple) else [index])]
+    positions = [tensor.probe.evaluate(part).plain for part in parts if not isinstance(part.node, ast.Slice)]
+    single = len(positions) == len(parts) and all(type(position) is int and position >= 0 for position in positions)
+    place = ", ".join(part.text for part in parts)
+    update = f"{tensor.expr} = {TF}.tensor_scatter_nd_update({tensor.expr}, [[{place}]], [{value.expr}])"
+    return Proposal(
+        f"Bind {tensor.code} to an updated copy", [edits.replace(target.statement if single else None, update)]
     )
