@@ -44,10 +44,17 @@ UNEVEN = "data = tf.data.Dataset.range(1, 3).map(tf.range).batch(2)\n"
         "np.allclose(out, [0, 2])",
         checked="precondition",
     ),
+    several_classes_one_score=Example(
+        "from sklearn.metrics import roc_auc_score\nroc_auc_score([0, 1, 2], [0.1, 0.4, 0.9])", "ranking-scores"
+    ),
     no_average=Example("f1_score([0, 1, 2], [0, 1, 1])", "binary-average", says='`"macro"` counts every class'),
 )
 def test_numpy(notebook, example):
     example.check(notebook, NUMPY)
+
+
+def test_unequal_labels_are_not_blamed_on_the_average(notebook):
+    assert notebook.run("f1_score([0, 1, 2], [0, 1])", NUMPY).rule == "unequal-samples"
 
 
 def test_a_list_of_words_is_no_array(notebook):

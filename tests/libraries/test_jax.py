@@ -72,6 +72,8 @@ def jitted(body, call, parameters="v"):
     carry=Example(
         "total, _ = jax.lax.scan(lambda c, row: (c + row, c), 0.0, m)", "loop-carry", "total.tolist() == [3, 5, 7]"
     ),
+    carry_from_an_array=Example("jax.lax.scan(lambda c, row: (c + row, c), jnp.zeros(1), m)", "loop-carry"),
+    object_argument=Example(jitted("return v", "f(x, object())", "v, settings"), "untraceable-argument"),
     masked_assignment=Example(jitted("v[v < 0] = 0\nreturn v", "f(x)"), "immutable-array", "out.tolist() == [0, 2, 3]"),
     one_against_many=Example("out = jax.vmap(jnp.dot)(m, x)", "unmapped-argument", "out.tolist() == [8, 20]"),
     flag=Example(

@@ -89,6 +89,7 @@ def test_the_fix_gives_the_right_value(run, notebook, source, outcome):
 
 def test_the_whole_message_for_ragged_rows(run):
     result = run("tf.constant([np.ones(3), np.ones(3), np.ones(2)])")
+    assert result.rule == "non-rectangular"
     assert result.message == (
         "The rows of `[np.ones(3), np.ones(3), np.ones(2)]` have different lengths\n"
         "2 of the 3 have length 3, but `np.ones(2)` has length 2. A plain tensor is rectangular, so its rows must be "
@@ -139,3 +140,13 @@ def test_only_a_model_of_stock_layers_is_called_again_and_it_does_not_change(run
     """)
     assert result.report["tensors"][0]["seen"] == seen
     notebook.holds("assert len(calls) <= 1 and np.allclose(norm.moving_mean, a.numpy().mean(0) / 2)")
+
+
+def test_a_step_without_a_gradient_is_named_and_gets_no_fix(run):
+    result = run("""
+        w = tf.Variable(1.0)
+        with tf.GradientTape() as tape:
+            loss = tf.square(tf.stop_gradient(w))
+        keras.optimizers.SGD(0.1).apply_gradients(zip(tape.gradient(loss, [w]), [w]))""")
+    assert result.rule == "no-gradients" and "`tf.stop_gradient(w)`" in result.message
+    assert not result.fixes

@@ -104,3 +104,7 @@ def test_message_for_a_tokenizers_mask(notebook):
         "In PyTorch's attention layers, True marks a position to ignore, such as padding. "
         "Here 1 marks what to keep, so the mask must be inverted: `.bool()` would hide it all."
     )
+
+
+def test_another_bad_argument_is_not_blamed_on_the_heads(notebook):
+    assert notebook.run("nn.TransformerEncoderLayer(8, 2, dropout=1.5)").rule != "head-count"

@@ -147,3 +147,7 @@ def test_message_for_a_squeeze_after_a_reduction(notebook):
     )
     result.apply()
     assert notebook["total"].tolist() == [6, 22, 38]
+
+
+def test_topk_along_a_missing_axis_is_not_blamed_on_k(notebook):
+    assert notebook.run("torch.ones(5).topk(2, dim=1)").rule == "axis-out-of-range"

@@ -8,6 +8,16 @@ HITS = "assert torch.equal(hits, scores.argmax(1) == y)"
 KEYS = "keep = torch.arange(4) < torch.tensor([[4], [2]])\n"
 
 MENDED = {
+    "channel means for a convolution": (
+        "x, mean = torch.rand(2, 5, 6, 3), torch.rand(3, 1, 1)\nconv = nn.Conv2d(3, 1, 1)\n# %%\nr = conv(x - mean)",
+        "statistic-for-channels-first",
+        "assert torch.allclose(r, conv(x.movedim(3, 1) - mean))",
+    ),
+    "channel means for a picture": (
+        "x, mean = np.ones((5, 6, 3)), np.arange(3).reshape(3, 1, 1)\n# %%\nr = x - mean",
+        "statistic-for-channels-first",
+        "assert r[0, 0].tolist() == [1, 0, -1]",
+    ),
     "one statistic over the rows": (
         "X = torch.rand(6, 3)\nmu, s = X.mean(1), X.std(0)\nr = (X - mu) / X.std(0)",
         "statistic-over-wrong-axis",
@@ -107,6 +117,7 @@ EXPLAINED = {
     "bias update": ("b = np.zeros((1, 3))\nfor _ in range(2):\n    b -= 0.1 * np.ones((5, 3))", IN_PLACE, "(5, 3)"),
     "difference": ("t = np.arange(6.0)\nstep = np.diff(t)\nstep / t", LENGTHS, "`np.diff(t)` in cell 2, line 2"),
     "short causal mask": ("torch.ones(2, 5, 5).masked_fill(torch.ones(4, 4).triu(1) > 0, 0)", LENGTHS, "covers only 4"),
+    "means of other channels": ("torch.ones(5, 6, 4) - torch.ones(3, 1, 1)", PLAIN, "size 5"),
     "unrelated sizes": (X + "x + torch.rand(2, 5, 7)", PLAIN, "on the last axis"),
 }
 

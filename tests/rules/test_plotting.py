@@ -115,3 +115,11 @@ def test_tensorboard_is_told_the_layout(notebook, shape, line):
 )
 def test_other_mistakes_are_left_to_other_rules(notebook, call):
     assert notebook.run(f"{PLOT}plt.{call}").rule not in family("plotting")
+
+
+def test_two_channels_are_no_image_to_log(notebook):
+    result = notebook.run("""
+        from torch.utils.tensorboard import SummaryWriter
+        with SummaryWriter("logs") as writer:
+            writer.add_image("flow", torch.rand(6, 2, 5, 7))""")
+    assert result.rule == "logged-image-layout" and not result.fixes

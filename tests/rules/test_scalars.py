@@ -262,6 +262,7 @@ def test_add_scalar_gets_the_mean_of_a_loss_but_not_of_weights(notebook, monkeyp
     monkeypatch.setitem(sys.modules, "tensorboard.compat.notf", types.ModuleType("notf"))
     writer = DATA + "from torch.utils.tensorboard import SummaryWriter\nwriter = SummaryWriter('runs')\n# %%\n"
     weights = notebook.run(writer + "writer.add_scalar('bias', net.bias, 0)")
+    assert weights.rule == "logged-value-is-not-a-number"
     assert "add_histogram" in weights.message and not weights.fixes
     result = notebook.run("loss = criterion(net(X), y)\nwriter.add_scalar('train', loss, 0)")
     assert result.fixes[0]["checked"] == "precondition"
@@ -271,3 +272,7 @@ def test_add_scalar_gets_the_mean_of_a_loss_but_not_of_weights(notebook, monkeyp
 
 def test_math_domain_error_is_not_about_many_values(notebook):
     assert notebook.run("import math\nmath.sqrt(torch.tensor(-1.0))").rule != MATH
+
+
+def test_what_is_named_as_one_number_does_not_become_a_list(notebook):
+    assert not notebook.run("gaps = np.ones(4)\nrmse = float(np.sqrt(gaps**2))\nprint(rmse)").fixes

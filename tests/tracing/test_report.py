@@ -68,6 +68,11 @@ def test_habits_are_notes(notebook):
     assert {note["rule"] for note in result.report["notes"]} == {"direct-forward", "unshuffled-loader"}
 
 
+def test_a_shuffled_loader_and_a_plain_call_get_no_note(notebook):
+    loop = "model = mlp()\nfor xb, yb in batches():\n    F.cross_entropy(model(xb), yb).backward()"
+    assert not traced(notebook, loop).report.get("notes")
+
+
 def test_lost_data_is_shown_before_and_after(notebook):
     result = traced(notebook, "pixels = np.arange(12).reshape(3, 4)\nstored = (pixels / 255).astype(np.uint8)")
     assert result.message == (

@@ -19,6 +19,7 @@ from tensorscope.source import edits
 from tensorscope.source.edits import IT
 from tensorscope.source.site import Site
 
+_RESULT_WORDS = {"pred", "prediction", "predicted", "prob", "proba", "score", "output", "forecast", "list", "hat"}
 _CHOICE_WORDS = {"action", "act", "label", "class", "cls", "idx", "index", "digit", "token", "choose", "classify"}
 
 
@@ -78,10 +79,17 @@ def _proposals(scene: Scene, values: Operand) -> list[Proposal]:
     if (append := appending(number)) and (values.ndim == 1 or is_column) and append.receiver:
         title = f"Add every value to {append.receiver.code}"
         return [Proposal(title, [edits.rename_call(append, "extend"), as_list])]
+    is_named_as_one = values.is_float and _names_one_number(assigned_name(number))
     is_flat = values.ndim == 1 or is_column or not values.is_float
-    if is_flat and not is_comparison(scene, values) and all(map(_suits_a_list, uses)):
+    if is_flat and not is_comparison(scene, values) and not is_named_as_one and all(map(_suits_a_list, uses)):
         return [Proposal(f"Turn {values.code} into a list", [as_list])]
     return []
+
+
+def _names_one_number(name: Site | None) -> bool:
+    """`rmse` is more likely a forgotten mean than a list, and `scores` or `pred` the other way round."""
+    named = words(name.text) if name else set()
+    return bool(named) and not named & _RESULT_WORDS and not any(word.endswith("s") for word in named)
 
 
 def _uses(value: Site, depth: int = 0) -> list[Site]:
