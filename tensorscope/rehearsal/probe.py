@@ -115,7 +115,12 @@ class RehearsingProbe:
         # Layers that are collected in a loop have no path in the source: look for the one call that can have made it.
         calls = [call for unit in self.notebook.cells for call in Site(unit, unit.tree).find(ast.Call)]
         alike = [call for call in calls if call.called == short_name(layer) and self._could_have_made(call, layer)]
-        return alike[0] if len(alike) == 1 else None
+        if len(alike) != 1:
+            return None
+        function, owner = alike[0].scope, alike[0].enclosing(ast.ClassDef)
+        maker = owner if getattr(function.node, "name", "") == "__init__" else function
+        entries = [call for call in calls if call.callee and self.origins.definition(call.callee) == maker]
+        return Site(alike[0].unit, alike[0].node, entries[0] if len(entries) == 1 else None)
 
     def _could_have_made(self, call: Site, layer: Any) -> bool:
         assert isinstance(call.node, ast.Call)

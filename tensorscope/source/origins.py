@@ -107,6 +107,8 @@ class Origins:
             yield from ((site.at(member), picks[1:] if chosen else picks) for member in members)
         elif isinstance(node, ast.ListComp | ast.GeneratorExp):
             yield site.at(node.elt), picks
+        elif entry := self._dict_entry(site):
+            yield entry, picks
         elif isinstance(node, ast.Attribute | ast.Subscript | ast.Starred):
             if not self.is_module(site.at(node.value)):
                 yield site.at(node.value), picks
@@ -114,6 +116,16 @@ class Origins:
             yield from ((site.at(branch), picks) for branch in (node.body, node.orelse))
         elif isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign):
             yield from ((site.at(part), ()) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+
+    def _dict_entry(self, site: Site) -> Site | None:
+        """What `config["sizes"]` stands for, where that dict is written out."""
+        if not (isinstance(site.node, ast.Subscript) and isinstance(site.node.slice, ast.Constant)):
+            return None
+        made, key = self.source(site.at(site.node.value)), site.node.slice.value
+        if made.called == "dict" and type(key) is str:
+            return made.argument(None, key)
+        pairs = zip(made.node.keys, made.node.values, strict=True) if isinstance(made.node, ast.Dict) else ()
+        return next((made.at(value) for name, value in pairs if name and made.at(name).literal == key), None)
 
     def _call_inputs(self, call: Site, picks: tuple[int, ...]) -> Iterator[_Lead]:
         assert isinstance(call.node, ast.Call) and call.callee

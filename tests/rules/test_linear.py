@@ -1308,3 +1308,8 @@ FURTHER_FORMS = {
 @table(FURTHER_FORMS)
 def test_further_forms(notebook, rule, source, outcome):
     check(notebook, rule, source, outcome)
+
+
+def test_the_next_factor_decides_the_order_of_a_product(notebook):
+    result = notebook.run("A, H, W = torch.rand(7, 7), torch.rand(7, 4), torch.rand(4, 2)\n# %%\nout = H @ A @ W")
+    assert result.apply() == ["out = A @ H @ W"]

@@ -276,3 +276,8 @@ def test_math_domain_error_is_not_about_many_values(notebook):
 
 def test_what_is_named_as_one_number_does_not_become_a_list(notebook):
     assert not notebook.run("gaps = np.ones(4)\nrmse = float(np.sqrt(gaps**2))\nprint(rmse)").fixes
+
+
+def test_a_best_loss_that_is_kept_is_averaged_too(notebook):
+    notebook.run("loss, best = torch.arange(3.0), 9\n# %%\nif loss < best:\n    best = loss").apply()
+    notebook.holds("assert best.shape == () and best == 1")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, conv_axes, leaves, output_size
 from tensorscope.rules.reshaping._steps import RESHAPES, factors, is_fixed, number, other_uses
+from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import binding_of
@@ -187,10 +188,16 @@ def _chosen_at(feed: Feed, site: Site, new: int) -> Site:
             is_shared_width = not _unused_size(feed.scene, site, new)
         else:
             is_shared_width = all(_is_input_width(use) for use in uses) and not _feeds_earlier_layer(feed, site)
-        if not is_shared_width or (feed.joined and not _INPUT_NAME.search(site.text)):
+        is_one_of_several = bound.kind == "parameter" and _is_called_elsewhere(feed.scene, site.caller)
+        if not is_shared_width or (feed.joined and not (is_one_of_several or _INPUT_NAME.search(site.text))):
             break
         site = bound.value
     return site
+
+
+def _is_called_elsewhere(scene: Scene, call: Site | None) -> bool:
+    """A number written inside such a helper would resize every block that it makes."""
+    return call is not None and any(it.called == call.called and it != call for it in everywhere(scene, ast.Call))
 
 
 def _feeds_earlier_layer(feed: Feed, name: Site) -> bool:

@@ -146,10 +146,19 @@ def _rearranged(scene: Scene, left: Operand, right: Operand, a: Shape, b: Shape)
         # The other order alone would also run for a square matrix, and would apply its transpose.
         changes = _exchanged(scene, left, right, left.spell("transpose") or edits.IT)
         proposals.insert(int(a[0] != a[1]), Proposal(f"Apply {left.code} to each row of {right.code}", changes))
-    elif fits(b, a) and (not options or (is_plain and len(a) == len(b))):
+    elif fits(b, a) and (not options or (is_plain and len(a) == len(b)) or _next_factor_takes(scene, a[-1])):
         proposals.insert(0, Proposal("Multiply in the other order", _exchanged(scene, left, right, edits.IT)))
         hint = "They agree in the other order" + (f", or once the {side} one is transposed." if options else ".")
     return (hint, proposals) if proposals else None
+
+
+def _next_factor_takes(scene: Scene, columns: int) -> bool:
+    """Whether, in `a @ b @ c`, the rows of `c` suit `b @ a` and not the product as it is written."""
+    match scene.site.parent and scene.site.parent.node:
+        case ast.BinOp(op=ast.MatMult(), left=scene.site.node, right=following):
+            shape = scene.probe.evaluate(scene.site.at(following)).shape
+            return bool(shape) and shape[inner_axis(shape)] == columns
+    return False
 
 
 def _exchanged(scene: Scene, left: Operand, right: Operand, template: str) -> list[edits.Edit]:

@@ -73,7 +73,11 @@ def _proposals(scene: Scene, values: Operand, test: Site, parts: list[Operand]) 
     losses = [part for part in parts if part.size > 1 and is_loss(scene, part)]
     judges_a_loss = not (isinstance(asker.node, ast.Assert) or _is_tolerance(test) or _is_piecewise(test, asker))
     if losses and ordered and judges_a_loss:
-        yield Proposal(f"Compare the mean of {losses[0].code}", [losses[0].rewrite("mean")])
+        loss = losses[0]
+        # `best = loss` in the branch would otherwise bring the many values back in the next round.
+        kept = [line.at(line.node.value) for line in asker.find(ast.Assign) if isinstance(line.node, ast.Assign)]
+        places = [loss.site, *(site for site in kept if site.text == loss.expr)]
+        yield Proposal(f"Compare the mean of {loss.code}", [loss.rewrite("mean", at=place) for place in places])
     if test.parent == asker:
         yield from _for_each_element(values, test, asker)
     if quantifier := _quantifier(scene, test, asker):
