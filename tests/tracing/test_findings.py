@@ -892,6 +892,35 @@ for _ in range(3):
     opt.step()
 # check
 assert not torch.equal(model[0].weight, before)
+## zeroed-data: a reciprocal by floor division
+counts = torch.tensor([4, 2, 5])
+# %%
+weights = (1 // counts).float()
+# check
+assert torch.allclose(weights, torch.tensor([0.25, 0.5, 0.2]))
+## integer-wrap: pairs of byte labels that are counted
+truth, guess = np.uint8([18, 3]), np.uint8([17, 3])
+# %%
+table = np.bincount(19 * truth + guess, minlength=361).reshape(19, 19)
+# check
+assert table[18, 17] == table[3, 3] == 1
+## graph-kept: a hand-written score in evaluation
+model, total = mlp(1).eval(), 0
+# %%
+for xb, _ in batches():
+    total += model(xb).abs().mean()
+# check
+assert type(total) is float
+## never-filled: a loop that writes to another name
+feats = np.zeros((8, 6), "float32")
+for i in range(8):
+    feat = X[i].numpy()
+scores = mlp()(torch.from_numpy(feats))
+## first-nan: the Dice score of two empty masks
+guess = torch.tensor([[1.0, 1], [0, 0]])
+truth = torch.tensor([[1.0, 0], [0, 0]])
+# %%
+dice = 2 * (guess * truth).sum(1) / (guess + truth).sum(1)
 """)
 
 

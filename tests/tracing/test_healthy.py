@@ -365,6 +365,12 @@ places = torch.rand(40) * 0.9
 # %%
 cell = places.long()
 within = places - cell
+## a congruential generator
+state = np.arange(1, 9, dtype=np.uint32)
+# %%
+for _ in range(3):
+    state = state * np.uint32(1664525) + np.uint32(1013904223)
+uniform = state / 2**32
 """)
 
 

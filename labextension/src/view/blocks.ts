@@ -3,6 +3,7 @@ import { Block, Lengths, Series, Table } from '../protocol';
 import { Context, element, folded, locationLink, prose, svg, table, withAttributes } from './dom';
 import { numberText } from './format';
 
+const SHORT_TEXT = 28;
 const PLOT = { width: 260, height: 64 };
 
 export function renderBlocks(blocks: Block[], context: Context): HTMLElement[] {
@@ -46,7 +47,8 @@ function renderTable(block: Table, context: Context): HTMLElement {
     const cells = row.cells.map((text, column) => {
       const isShape = /^\([\d?, ]*\)$/.test(text);
       const label = column && (isShape || /^[\d.e-]+$/.test(text)) ? `${block.columns[column]} ` : '';
-      return withAttributes(element('td', isShape ? 'place' : '', ...prose(text)), { 'data-label': label });
+      const kind = isShape ? 'place' : text.length <= SHORT_TEXT ? 'short' : '';
+      return withAttributes(element('td', kind, ...prose(text)), { 'data-label': label });
     });
     if (row.marked) {
       cells[0]?.prepend(withAttributes(element('span', 'pointer', '▶'), { role: 'img', 'aria-label': 'look here:' }));

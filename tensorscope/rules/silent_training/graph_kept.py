@@ -119,7 +119,7 @@ def _is_spent(trace: Trace, step: Step, value: Value, holder: Site) -> bool:
     sources = flow.earlier(value)
     layers = [source.layer for source in sources if source.layer and source.name in flow.LAYERS]
     evaluates = any(not layer.settings.get("training") for layer in layers) or flow.says(step.site, "val|test|eval")
-    is_loss = any(source.name in flow.LOSSES for source in sources[:3])
+    is_loss = any(source.name in flow.LOSSES for source in sources[:3]) or (step.name == "add" and not value.ndim)
     return bool(layers) and evaluates and (is_loss or _collects_batches(step, value)) and not _is_differentiated(holder)
 
 

@@ -28,6 +28,7 @@ LOSSES = DISTANCE_LOSSES | frozenset(
 LAYERS = frozenset("linear conv1d conv2d conv3d conv_transpose2d lstm gru rnn_tanh rnn_relu".split())
 PRODUCTS = frozenset("matmul mm bmm dot einsum scaled_dot_product_attention".split())
 SHOWN = frozenset("item format repr print tolist round".split())
+BYTE = 255
 _FARTHEST = 400
 
 
@@ -97,6 +98,10 @@ def number(recorded: Any) -> float | None:
 def title(step: Step) -> str:
     """The layer or expression of a step, for a message."""
     return code(step.layer.name) if step.layer and not step.written else step.site.code
+
+
+def constant_state(made: Value) -> str:
+    return "all zeros" if made.all_zero else "almost all zeros"
 
 
 def says(site: Site, words: str) -> bool:

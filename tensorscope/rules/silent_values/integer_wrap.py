@@ -34,9 +34,11 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "diff": lambda only: only[..., 1:] - only[..., :-1],
 }
 _MAGNITUDES = frozenset(
-    "abs pow square mean sum div floordiv sqrt norm clamp std var gt ge lt le argmin argmax argsort hypot".split()
+    "abs pow square mean sum div floordiv sqrt norm clamp std var gt ge lt le argmin argmax argsort hypot "
+    "bincount".split()
 )
 _MODULAR = frozenset("mod and xor or rshift lshift tobytes".split())
+_SCRAMBLING_FACTOR = 2**20  # larger ones belong to hashes and random generators, not to units
 _ON_PURPOSE = r"modul|mod |wrap|checksum|hash|crc|cipher|crypt|lcg|overflow|hue|phase"
 
 
@@ -54,6 +56,8 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
         near = flow.later(made, lambda use: use.output is not None and use.output.is_integer)
         nearby = [*near, *flow.earlier(given)[:2]]
         if flow.says(step.site, _ON_PURPOSE) or any(use.name in _MODULAR for use in nearby) or _is_undone(step, near):
+            continue
+        if step.name == "mul" and any(abs(flow.number(factor) or 0) > _SCRAMBLING_FACTOR for factor in step.arguments):
             continue
         rolls_over = step.name in ("sub", "diff") and low == 0 and exact.max() > 0 and made.high < high / 4
         if rolls_over or (made.uses and all(use.name == "where" for use in made.uses)):

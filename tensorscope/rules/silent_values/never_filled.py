@@ -67,6 +67,9 @@ def _cause(trace: Trace, buffer: Value, name: Operand) -> str | None:
         )
     # Zeros that torch makes right where they are used are a way to learn an output's shape.
     has_loop = any(step.name == "setitem" and not step.layer for step in trace.steps)
+    has_loop |= bool(_DATA_WORDS.search(name.expr)) and any(
+        made.end < loop.start and loop.end < name.site.start for loop in made.scope.find(ast.For)
+    )
     if (elsewhere or has_loop) and (not buffer.is_torch or (_DATA_WORDS.search(name.expr) and buffer.shape[0] > 1)):
         return "It looks like a buffer that is used before any data has been loaded into it."
     return None
