@@ -74,6 +74,17 @@ def jitted(body, call, parameters="v"):
     ),
     carry_from_an_array=Example("jax.lax.scan(lambda c, row: (c + row, c), jnp.zeros(1), m)", "loop-carry"),
     object_argument=Example(jitted("return v", "f(x, object())", "v, settings"), "untraceable-argument"),
+    listed_sizes=Example(
+        "sizes = [5, 4, 1]\nweights = [jnp.ones((a, b)) for a, b in zip(sizes, sizes[1:])]\n# %%\n"
+        "out = m\nfor W in weights:\n    out = out @ W",
+        "matmul-operands",
+        "sizes == [3, 4, 1] and out.shape == (2, 1)",
+    ),
+    labels_times_log_probabilities=Example(
+        "y = jnp.array([2, 0])\nout = (y * jax.nn.log_softmax(m)).sum(-1)",
+        "labels-need-one-hot",
+        "np.allclose(out, jax.nn.log_softmax(m)[jnp.arange(2), y])",
+    ),
     masked_assignment=Example(jitted("v[v < 0] = 0\nreturn v", "f(x)"), "immutable-array", "out.tolist() == [0, 2, 3]"),
     one_against_many=Example("out = jax.vmap(jnp.dot)(m, x)", "unmapped-argument", "out.tolist() == [8, 20]"),
     flag=Example(

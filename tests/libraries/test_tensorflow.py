@@ -63,6 +63,11 @@ FIXED = {
         "        total += scale * tf.matmul(left, right)\n    return total\n# %%\nout = scores(a, b)",
         "np.allclose(out, 3 * a.numpy() @ b.numpy().T, atol=1e-5)",
     ),
+    "a temporary inside tf.function": (
+        "wide = tf.ones((3, 5), tf.float64)\n@tf.function\ndef gaps(left, target):\n"
+        "    return left @ tf.transpose(b) - target\n# %%\nout = gaps(a, wide)",
+        "np.allclose(out, a.numpy() @ b.numpy().T - 1, atol=1e-5)",
+    ),
     "logits into a metric": (
         PRECISION + "precision.update_state([1, 0, 0], tf.constant([2.0, 0.3, -1.0]))",
         "precision.result() == 0.5",
@@ -150,3 +155,9 @@ def test_a_step_without_a_gradient_is_named_and_gets_no_fix(run):
         keras.optimizers.SGD(0.1).apply_gradients(zip(tape.gradient(loss, [w]), [w]))""")
     assert result.rule == "no-gradients" and "`tf.stop_gradient(w)`" in result.message
     assert not result.fixes
+
+
+def test_a_symbolic_temporary_shows_its_shape_and_no_values(run):
+    result = run("@tf.function\ndef f(x):\n    return (x + 1) * b\n# %%\nf(a)")
+    temporary = result.report["tensors"][0]
+    assert (temporary["shape"], temporary["seen"], temporary["stats"]) == ([3, 4], "shape-only", None)

@@ -8,6 +8,26 @@ HITS = "assert torch.equal(hits, scores.argmax(1) == y)"
 KEYS = "keep = torch.arange(4) < torch.tensor([[4], [2]])\n"
 
 MENDED = {
+    "a hand-written cross-entropy": (
+        SCORES + "loss = -(y * scores.log_softmax(1)).sum(1).mean()",
+        "labels-need-one-hot",
+        "assert torch.isclose(loss, F.cross_entropy(scores, y))",
+    ),
+    "a hand-written cross-entropy in NumPy": (
+        "p, y = np.array([[0.9, 0.1], [0.2, 0.8], [0.5, 0.5]]), np.array([0, 1, 1])\n# %%\nr = np.log(p) * y",
+        "labels-need-one-hot",
+        "assert np.allclose(r.sum(1), np.log([0.9, 0.8, 0.5]))",
+    ),
+    "the gradient of a softmax": (
+        SCORES + "r = scores.softmax(1) - y",
+        "labels-need-one-hot",
+        "assert torch.allclose(r, scores.softmax(1) - F.one_hot(y))",
+    ),
+    "log-probabilities of the rows that count": (
+        SCORES + "keep = (y > 0).long()\nr = keep * scores.log_softmax(1)",
+        AXIS,
+        "assert not r[0].any() and r[1].all()",
+    ),
     "channel means for a convolution": (
         "x, mean = torch.rand(2, 5, 6, 3), torch.rand(3, 1, 1)\nconv = nn.Conv2d(3, 1, 1)\n# %%\nr = conv(x - mean)",
         "statistic-for-channels-first",
@@ -118,6 +138,7 @@ EXPLAINED = {
     "difference": ("t = np.arange(6.0)\nstep = np.diff(t)\nstep / t", LENGTHS, "`np.diff(t)` in cell 2, line 2"),
     "short causal mask": ("torch.ones(2, 5, 5).masked_fill(torch.ones(4, 4).triu(1) > 0, 0)", LENGTHS, "covers only 4"),
     "means of other channels": ("torch.ones(5, 6, 4) - torch.ones(3, 1, 1)", PLAIN, "size 5"),
+    "a step per sample": ("b, g = np.zeros(3), np.ones((5, 3))\nb -= 0.1 * g", IN_PLACE, "cannot grow"),
     "unrelated sizes": (X + "x + torch.rand(2, 5, 7)", PLAIN, "on the last axis"),
 }
 

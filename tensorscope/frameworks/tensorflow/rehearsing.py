@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.eager import context
 
-from tensorscope.frameworks.adapter import Meter, Unknowable
+from tensorscope.frameworks.adapter import Meter, TooLarge, Unknowable
 from tensorscope.frameworks.opaque import is_opaque
 from tensorscope.frameworks.tensorflow import tensors
 from tensorscope.introspect import MISSING, is_a, library_name, module_name, short_name
@@ -49,10 +49,22 @@ def copy(value: Any, meter: Meter) -> Any:
     facts = tensors.facts(value)
     if is_a(value, _VALUES) or (facts and facts.device and not is_a(value, tf.Variable)):
         return value  # these cannot be changed
-    if facts is None or facts.device is None:
-        raise Unknowable  # a symbolic tensor has no values, and a tape or a dataset has state that lives in C
+    if facts is None:
+        raise Unknowable  # a tape or a dataset has state that lives in C
+    if facts.device is None:
+        return _zeros_for_symbolic(value, meter)
     meter.copy(facts.nbytes or 0)
     return tf.Variable(value.read_value(), trainable=value.trainable)
+
+
+def _zeros_for_symbolic(tensor: Any, meter: Meter) -> Any:
+    """It has no values, so it may enter only a rehearsal that is reported as one of shapes."""
+    if not (is_a(tensor, tf.Tensor) and tensor.shape.is_fully_defined()):
+        raise Unknowable
+    if meter.placement != "meta":
+        raise TooLarge
+    meter.copy(tensor.shape.num_elements() * tensor.dtype.size)
+    return tf.zeros(tensor.shape, tensor.dtype)
 
 
 @contextmanager

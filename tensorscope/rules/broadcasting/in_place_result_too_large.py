@@ -45,7 +45,8 @@ def _proposals(scene: Scene, left: Operand, right: Operand) -> list[Proposal]:
             edit = edits.wrap(right.site, f"{edits.IT}.reshape({edits.atom(left.site)}.shape)")
         return [Proposal(f"Give {right.code} the shape of {left.code}", [edit])]
     node, symbol = scene.site.node, scene.operation.name.removesuffix("=")
-    updates_parameter = symbol == "-" and scene.site.enclosing(ast.For, ast.While, ast.FunctionDef)
+    is_scaled = isinstance(getattr(right.site and right.site.node, "op", None), ast.Mult)
+    updates_parameter = symbol == "-" and (is_scaled or scene.site.enclosing(ast.For, ast.While, ast.FunctionDef))
     if not isinstance(node, ast.AugAssign) or updates_parameter or right.site is None or left.size == 1:
         return []
     if left.ndim > 1 and right.ndim == 1:  # a column against a row: all pairs

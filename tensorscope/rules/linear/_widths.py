@@ -99,7 +99,7 @@ def resizings(feed: Feed, layer: Layer, old: int, new: int, noun: str, parts: Se
     if producer and own and given in (None, own) and (passed_on := _passed_on(feed.scene, written, own)):
         return [passed_on]
     if _varies_in_a_loop(feed.scene, written):
-        first = _first_listed(feed.scene, written, old) if feed.is_data and not feed.proven else None
+        first = first_listed(feed.scene, written, old) if feed.is_data and not feed.proven else None
         return (
             [Proposal(f"Start the list of sizes with {new}", [edits.replace(_chosen_at(feed, first, new), str(new))])]
             if first
@@ -131,7 +131,7 @@ def _varies_in_a_loop(scene: Scene, size: Site) -> bool:
     return any((bound := scene.origins.binding(name)) and bound.kind == "loop" for name in size.find(ast.Name))
 
 
-def _first_listed(scene: Scene, size: Site, old: int) -> Site | None:
+def first_listed(scene: Scene, size: Site, old: int) -> Site | None:
     """The first entry of the list that a loop takes its sizes from."""
     for site in scene.origins.trail(size):
         if isinstance(site.node, ast.List | ast.Tuple) and site.node.elts:

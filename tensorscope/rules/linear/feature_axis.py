@@ -19,6 +19,7 @@ from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
+_BATCH_METHODS = ("training_step", "validation_step", "test_step", "predict_step")  # Lightning gives them a batch
 _FEATURES_LAST = re.compile(r", ?\w*(feat|channel|dim)\w*\W*$", re.I)  # as in `# batch, steps, features`
 
 
@@ -79,6 +80,8 @@ def _is_row_of_samples(feed: Feed) -> bool:
 
 def _samples_are_columns(feed: Feed) -> bool:
     rows, columns = feed.given.shape
+    if any(getattr(frame.site.scope.node, "name", "") in _BATCH_METHODS for frame in feed.scene.failure.frames):
+        return False
     lengths = {other.shape[0] for other in feed.nearby}
     if rows in lengths or columns in lengths:
         return rows not in lengths

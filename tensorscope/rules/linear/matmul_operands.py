@@ -13,6 +13,7 @@ import ast
 import re
 
 from tensorscope.rules.linear._product import Shape, as_matrices, batches_fit, fits, flipped, inner_axis, operands
+from tensorscope.rules.linear._widths import first_listed
 from tensorscope.rules.reshaping._steps import REORDERS, Step, value_at
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -209,7 +210,8 @@ def _resized(scene: Scene, left: Operand, right: Operand) -> _Found | None:
         shape = next(iter(made.find(ast.Tuple, ast.List)), None)
         nodes = getattr(shape.node, "elts", []) if shape else getattr(made.node, "args", [])
         if len(nodes) == 2:
-            change = edits.replace(made.at(nodes[axis]), str(needed))
+            size = made.at(nodes[axis])
+            change = edits.replace(first_listed(scene, size, weight.shape[axis]) or size, str(needed))
             title = f"Create {weight.code} with {needed} {'columns' if axis else 'rows'}"
             return f"{weight.code} gets its size in {made.where}.", [Proposal(title, [change])]
     return None
