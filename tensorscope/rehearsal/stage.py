@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -154,7 +154,19 @@ def evaluate(
         assert isinstance(site.node, ast.expr)
         if prepare:
             prepare(interpreter.sandbox)
-        with interpreter.entered(site.unit):
-            interpreter.expressions.evaluate(site.node, _scope_of(interpreter, frame))
+        scope = _scope_of(interpreter, frame)
+        with interpreter.entered(site.unit), ExitStack() as stack:
+            for block in _autocasts(site):
+                with suppress(Exception, Unknowable):  # its arguments may belong to another frame
+                    stack.enter_context(interpreter.expressions.evaluate(block, scope))
+            interpreter.expressions.evaluate(site.node, scope)
 
     return _perform(interpreter, act)
+
+
+def _autocasts(site: Site) -> list[ast.expr]:
+    """The blocks that chose this expression's precision, outermost first. The error has left them."""
+    outer = _autocasts(site.caller) if site.caller else []
+    blocks = [around.node for around in site.ancestors() if isinstance(around.node, ast.With)]
+    opened = (item.context_expr for block in reversed(blocks) for item in block.items)
+    return [*outer, *(call for call in opened if site.at(call).called == "autocast")]

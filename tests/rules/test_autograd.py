@@ -284,3 +284,17 @@ FURTHER_FORMS = {
 @table(FURTHER_FORMS)
 def test_further_forms(notebook, rule, source, outcome):
     check(notebook, rule, source, outcome)
+
+
+def test_an_old_policy_stays_old(notebook):
+    notebook.run("""
+        policy, states = nn.Linear(3, 2), torch.randn(6, 3)
+        opt = torch.optim.SGD(policy.parameters(), 0.1)
+        # %%
+        old_scores = policy(states)
+        for _ in range(3):
+            opt.zero_grad()
+            ratio = (policy(states) - old_scores).exp()
+            ratio.mean().backward()
+            opt.step()""").apply()
+    notebook.holds("assert not old_scores.requires_grad and not torch.allclose(ratio, torch.ones(()))")

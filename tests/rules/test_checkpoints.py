@@ -135,3 +135,15 @@ FURTHER_FORMS = {
 @table(FURTHER_FORMS)
 def test_further_forms(notebook, rule, source, outcome):
     check(notebook, rule, source, outcome)
+
+
+def test_a_head_for_a_new_task_keeps_its_size(notebook):
+    notebook.run("""
+        def make(classes):
+            return nn.Sequential(nn.Linear(3, 4), nn.Linear(4, classes))
+        saved = make(10).state_dict()
+        # %%
+        model = make(3)  # to fine-tune
+        # %%
+        model.load_state_dict(saved)""").apply()
+    notebook.holds("assert model[1].out_features == 3 and torch.equal(model[0].weight, saved['0.weight'])")

@@ -218,3 +218,21 @@ def test_message_and_bars_name_the_odd_member(notebook):
 def test_even_members_of_the_wrong_type_are_not_ragged(notebook):
     assert notebook.run("torch.tensor([['a'], ['b']])").rule != MEMBERS
     assert notebook.run(LOADER + "next(iter(DataLoader([None, None], batch_size=2)))").rule != BATCH
+
+
+def test_labels_are_padded_with_what_the_loss_ignores(notebook):
+    notebook.run("""
+        PAD, criterion = 0, nn.CrossEntropyLoss(ignore_index=-100)
+        tags = [torch.tensor([1, 0, 2]), torch.tensor([2])]
+        # %%
+        batch = torch.stack(tags)""").apply()
+    notebook.holds("assert batch.tolist() == [[1, 0, 2], [2, -100, -100]]")
+
+
+def test_boxes_are_kept_apart(notebook):
+    notebook.run("""
+        data = [(torch.ones(3, 4, 4), {"boxes": torch.ones(n, 4)}) for n in (2, 1)]
+        loader = torch.utils.data.DataLoader(data, 2)
+        # %%
+        images, targets = next(iter(loader))""").apply()
+    notebook.holds("assert [len(target['boxes']) for target in targets] == [2, 1]")

@@ -2,6 +2,7 @@
 
 A padding mask gets axes for the heads and the queries, and a mask per sample an axis for the heads. This function
 takes True as "attend", unlike the attention layers, so a mask that is True at the padding is also inverted.
+A mask of integers whose ones are the positions to keep is cast to bool.
 """
 
 from __future__ import annotations
@@ -19,13 +20,25 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     scores = (*query.shape[:-1], key.shape[-2])
     if all(size in (1, full) for size, full in zip(mask.shape[::-1], scores[::-1], strict=False)):
-        return None
+        return _of_integers(mask) if mask.is_integer and scene.says("dtype") else None
     template = _template(mask, scores)
     return Diagnosis(
         f"The mask {mask.code} has shape {mask.shape_text}, but the attention scores have {shape_text(scores)}",
         "The scores are (batch, heads, queries, keys), and the mask is broadcast against them from the right. "
         "Here True marks a position to attend to.",
         [Proposal(f"Give {mask.code} the axes that it lacks", [edits.wrap(mask.site, template)])] if template else (),
+        confidence=70,
+    )
+
+
+def _of_integers(mask: Operand) -> Diagnosis:
+    array = mask.array
+    # Every query may attend to the first key, in a causal mask and with padding on the right.
+    keeps_ones = array is not None and bool((array[..., 0] == 1).all())
+    return Diagnosis(
+        f"The mask {mask.code} is {mask.dtype}, but attention needs True and False",
+        "Here True marks a position to attend to. A float mask would be added to the scores instead, and hide nothing.",
+        [Proposal(f"Cast {mask.code} to bool", [mask.rewrite("cast", dtype="bool")])] if keeps_ones else (),
         confidence=70,
     )
 

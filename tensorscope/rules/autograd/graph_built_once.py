@@ -1,7 +1,8 @@
 """Part of the loss is computed once, before the loop, and every `backward` goes through it.
 
 If that part depends on what is being trained, the fix computes it inside the loop. If it is a fixed
-target or a precomputed feature, the fix detaches it. Only a loop that changes no weights gets `retain_graph=True`.
+target, such as an old policy's output, or a precomputed feature, the fix detaches it.
+Only a loop that changes no weights gets `retain_graph=True`.
 """
 
 from __future__ import annotations
@@ -9,11 +10,14 @@ from __future__ import annotations
 import ast
 
 from tensorscope.rules.autograd import _flow
+from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.effects import root_name
 from tensorscope.source.site import Site
 from tensorscope.wording import code, listed
+
+_SNAPSHOT_WORDS = {"old", "ref", "reference", "target", "targets", "teacher", "initial", "original", "clean"}
 
 
 def diagnose(scene: Scene) -> Diagnosis | None:
@@ -28,6 +32,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         loop
     )
     learnt = [(value, made) for value, made in stale if _flow.names_behind(scene, made) & learners]
+    is_snapshot = all(words(value.expr) & _SNAPSHOT_WORDS for value, _ in learnt) and _runs_again(loop, learners)
+    learnt = [] if is_snapshot else learnt
     value, made = (learnt or stale)[0]
     cause = f"{value.code} was computed once, in {made.where}, and the first `backward` used up that part of the graph."
     changes = _flow.without_retaining(scene.site)
@@ -45,7 +51,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals = [Proposal(f"Compute {value.code} inside the loop", changes)]
     elif learners:
         changes += [edits.wrap(place, f"{edits.IT}.detach()") for place in dict.fromkeys(place for _, place in stale)]
-        cause += " The loop trains nothing that it depends on, so it can be detached and used as a constant."
+        cause += " The loop uses it as a fixed value, so it can be detached."
         proposals = [Proposal(f"Detach {value.code} where it is computed", changes)]
     else:
         cause += " Several backward passes through one graph need it to be kept."
@@ -60,6 +66,11 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         [value],
         confidence=70,
     )
+
+
+def _runs_again(loop: Site, learners: set[str]) -> bool:
+    """Whether the loop has a forward pass of its own, to compare with the earlier result."""
+    return any(call.callee and root_name(call.callee.node) in learners for call in loop.find(ast.Call))
 
 
 def _computed_before(scene: Scene, loss: Site, loop: Site) -> list[tuple[Operand, Site]]:

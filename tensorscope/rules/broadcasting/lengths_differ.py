@@ -1,7 +1,7 @@
 """Two operands differ in length along one axis.
 
 The report names the slice, difference or convolution that changed a length. Two cases have a fix: `x[1:] - x`
-gets the matching `x[:-1]`, and a causal mask that was made for the longest sequence is cut to
+gets the matching `x[:-1]`, and a causal mask or a rotary table that was made for the longest sequence is cut to
 the input's length. Otherwise cutting could hide lost samples, and no fix is offered.
 """
 
@@ -16,6 +16,7 @@ from tensorscope.source import edits
 from tensorscope.source.site import Site
 
 _CAUSAL_WORDS = {"tril", "triu", "causal", "subsequent"}
+_ROTARY_WORDS = {"cos", "sin", "freqs", "rope", "rotary"}
 _SHORTENERS = ("diff", "convolve", "unfold", "histogram", "conv1d", "conv2d", "dropna", "unique")
 
 
@@ -30,7 +31,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     if others:
         return None
     cause = f"{short.code} has shape {short.shape_text} and {long.code} has shape {long.shape_text}."
-    if mask := _cut_mask(short, long, axes):
+    if mask := _cut_mask(short, long, axes) or _cut_rotations(short, long, axes):
         cause += f" {long.code} is made for up to {many} positions, and this input has {few}."
         proposals = [mask]
     elif _is_causal_mask(short):
@@ -74,6 +75,14 @@ def _cut_mask(short: Operand, mask: Operand, axes: list[int]) -> Proposal | None
         return None
     index = [*[":"] * (mask.ndim - 2), *[f":{edits.atom(short.site)}.shape[-1]"] * 2]
     return Proposal(f"Cut {mask.code} to the length of {short.code}", [mask.rewrite("index", site, index=index)])
+
+
+def _cut_rotations(short: Operand, table: Operand, axes: list[int]) -> Proposal | None:
+    is_stored = table.site is not None and isinstance(table.site.node, ast.Name | ast.Attribute)
+    if not (is_stored and short.site and axes == [-2] and words(table.expr) & _ROTARY_WORDS):
+        return None
+    index = [*[":"] * (table.ndim - 2), f":{edits.atom(short.site)}.shape[-2]"]
+    return Proposal(f"Cut {table.code} to the length of {short.code}", [table.rewrite("index", index=index)])
 
 
 def _shortens(site: Site) -> bool:

@@ -17,6 +17,7 @@ from tensorscope.source import edits
 from tensorscope.source.site import Site
 from tensorscope.wording import code, counted
 
+_NEW_TASK = re.compile(r"fine.?tun(?!ed)|transfer.?learn|new.?(head|task|class)", re.I)
 _FINE_TUNING = re.compile(
     r"fine.?tun(?!ed)|pre.?train|transfer|backbone|new.?(head|task|class)|\.backward\(|optim\.|requires_grad", re.I
 )
@@ -62,7 +63,9 @@ def _fine_tunes(scene: Scene) -> bool:
     site = scene.site
     text = site.unit.raw if "torch.save" not in site.unit.raw else site.unit.raw.rpartition("torch.save")[2]
     swapped = site.receiver and re.search(rf"{re.escape(site.receiver.text)}(\.\w+|\[-?\d+\])+ = ", text)
-    return bool(swapped or _FINE_TUNING.search(text) or scene.call.setting("strict", True) is False)
+    made = site.receiver and scene.origins.source(site.receiver)
+    announced = made and _NEW_TASK.search(made.unit.raw.rpartition("torch.save")[2])
+    return bool(swapped or announced or _FINE_TUNING.search(text) or scene.call.setting("strict", True) is False)
 
 
 def _skip_head(scene: Scene, loading: Loading, head: str) -> Proposal:

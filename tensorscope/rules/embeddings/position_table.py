@@ -2,7 +2,7 @@
 
 A positional encoding is added to the tokens row by row.
 A table that is longer is sliced to the sequence, a slice on the wrong axis or by the batch size is
-corrected, and a table that is too short is created longer.
+corrected, a table that is too short is created longer, and a time-first table is turned for a batch-first model.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import ast
 import re
 
 from tensorscope.rules.axes._sizes import FILLED, index_parts, resize, size_arguments, size_read
+from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site
@@ -37,6 +38,8 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         return None
     axis = clashes[0]
     length, rows = tokens.shape[axis], max(whole.shape[:-1], default=0)
+    if whole.shape[:2] == (rows, 1) and rows >= tokens.shape[1] and _is_batch_first(scene):
+        return _time_first_table(scene, tokens, table, stored, whole)
     if rows < length:
         why, proposals = "The table is too short for this sequence.", _lengthen(scene, stored, rows, length, tokens)
     else:
@@ -48,6 +51,26 @@ def diagnose(scene: Scene) -> Diagnosis | None:
         proposals,
         tensors=[whole],
         clashes={tokens: [axis], table: [axis - 3]},
+        confidence=72,
+    )
+
+
+def _is_batch_first(scene: Scene) -> bool:
+    flags = (call.argument(None, "batch_first") for call in everywhere(scene, ast.Call))
+    return {flag.literal for flag in flags if flag} == {True}
+
+
+def _time_first_table(scene: Scene, tokens: Operand, table: Operand, stored: Site, whole: Operand) -> Diagnosis:
+    named = next((site for site in tokens.trail if scene.probe.evaluate(site).shape[:2] == tokens.shape[:2]), None)
+    written = stored.parent if stored.parent and isinstance(stored.parent.node, ast.Subscript) else stored
+    turned = named and edits.replace(written, f"{stored.text}[:{edits.atom(named)}.size(1)].transpose(0, 1)")
+    return Diagnosis(
+        f"The position table {stored.code} is laid out time first, but {tokens.code} has its batch first",
+        f"{whole.code} has shape {whole.shape_text}, with the positions on axis 0. The layers here are created with "
+        f"`batch_first=True`, so {tokens.code} {tokens.shape_text} has them on axis 1.",
+        [Proposal(f"Put the positions of {stored.code} on axis 1", [turned])] if turned else [],
+        tensors=[whole],
+        clashes={tokens: [1], table: [0]},
         confidence=72,
     )
 

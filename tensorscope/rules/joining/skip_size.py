@@ -2,11 +2,12 @@
 
 Halving an odd size rounds down, so the way up ends a row short: the fix pads the smaller map, which keeps the output
 as large as the input. If one map is a multiple of the other, a step of upsampling is missing or the wrong skip is
-used, and unpadded convolutions call for a crop; both are explained without a fix.
+used, which is explained without a fix. A parallel branch that its convolutions have trimmed gets their padding.
 """
 
 from __future__ import annotations
 
+from tensorscope.rules.broadcasting._padding import padded, trimming
 from tensorscope.rules.joining._join import join_of
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -39,7 +40,7 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     return Diagnosis(
         f"{large.code} and {small.code} differ in {sides}: {large.shape[axes[0]]} against {small.shape[axes[0]]}",
         f"{join.shapes} Joining by channel needs equal spatial sizes. {why}",
-        _pad(small, large) if gaps == {1} else (),
+        _pad(small, large) if gaps == {1} else padded(trimming(scene, small, large)),
         tensors=[large, small],
         clashes={small: axes, large: axes},
         confidence=60,

@@ -1,7 +1,8 @@
 """The predictions and the target do not describe the same samples or positions.
 
 If the target is a whole data set while the prediction is for one batch, or belongs to another split, and the variable
-that goes with the model's input has the right size, the fix uses that one. Constant labels are made for the
+that goes with the model's input has the right size, the fix uses that one, in an accuracy too. Labels are
+sliced like the input. Constant labels are made for the
 actual batch, and images are flattened like their reconstruction. Other mismatches are explained.
 """
 
@@ -11,8 +12,9 @@ import ast
 import math
 from collections.abc import Iterator
 
-from tensorscope.rules.axes._sizes import in_reach, size_arguments
+from tensorscope.rules.axes._sizes import in_reach, index_parts, size_arguments
 from tensorscope.rules.axes._values import own_trail
+from tensorscope.rules.broadcasting._alignment import clashing_pair
 from tensorscope.rules.losses._loss import Loss, loss_of
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
@@ -22,7 +24,9 @@ from tensorscope.wording import counted, shape_text
 
 def diagnose(scene: Scene) -> Diagnosis | None:
     loss = loss_of(scene)
-    if loss is None or loss.fits or loss.scores.shape == loss.target.shape or not scene.says("size", "target", "shape"):
+    if loss is None:
+        return _compared(scene)
+    if loss.fits or loss.scores.shape == loss.target.shape or not scene.says("size", "target", "shape"):
         return None
     scores, target = loss.scores, loss.target
     needs = f"{loss.shapes} For these predictions {loss.code} needs a target of shape {shape_text(loss.wanted_shape)}."
@@ -45,10 +49,28 @@ def diagnose(scene: Scene) -> Diagnosis | None:
             needs += " Several labels per sample make a multi-label task, with multi-hot rows and `BCEWithLogitsLoss`."
         headline = f"The shape of {target.code} does not fit {scores.code}"
         return Diagnosis(headline, needs + hint * per_step, confidence=20)
+    return _other_samples(loss, needs)
+
+
+def _compared(scene: Scene) -> Diagnosis | None:
+    """An accuracy meets the same mistakes as a loss."""
+    pair = clashing_pair(scene) if scene.operation.name in ("==", "eq") else None
+    if pair is None or pair[0].ndim != 1 or pair[1].ndim != 1:
+        return None
+    predicted = [side for side in pair if any(site.called in ("argmax", "max") for site in side.trail)]
+    if len(predicted) != 1:
+        return None
+    loss = Loss(scene, predicted[0], pair[pair[0] is predicted[0]])
+    found = _other_samples(loss, f"{loss.shapes} Each prediction needs its own label.")
+    return found if found.proposals else None
+
+
+def _other_samples(loss: Loss, needs: str) -> Diagnosis:
+    scores, target = loss.scores, loss.target
     partner = next((found for found in _partners(loss) if _could_replace(found, loss)), None)
     headline = f"{scores.code} has {counted(scores.shape[0], 'sample')}, but {target.code} has {target.shape[0]}"
     if partner is None:
-        sized = _size_constant_labels(loss)
+        sized = _size_constant_labels(loss) or _slice_like_input(loss)
         return Diagnosis(headline, needs, sized, clashes={scores: [0], target: [0]}, confidence=45 if sized else 20)
     name = next(site for site in target.trail if isinstance(site.node, ast.Name))
     return Diagnosis(
@@ -79,6 +101,19 @@ def _size_constant_labels(loss: Loss) -> list[Proposal]:
                     reason=f"Their number is fixed in {size.where}.",
                 )
             ]
+    return []
+
+
+def _slice_like_input(loss: Loss) -> list[Proposal]:
+    """A hand-written loop that takes a batch of the inputs, and all of the labels."""
+    scene, target = loss.scene, loss.target
+    for site in loss.scores.trail:
+        if isinstance(site.node, ast.Subscript) and site.scope == scene.site.scope and target.site:
+            whole, index = scene.probe.evaluate(site.at(site.node.value)), index_parts(site)[0]
+            if whole.shape[:1] == target.shape[:1] and scene.probe.evaluate(site).shape[:1] == loss.scores.shape[:1]:
+                reason = f"The input is only {site.code}, while {target.code} covers all of {whole.code}."
+                edit = target.rewrite("index", index=index.text)
+                return [Proposal(f"Take the same rows of {target.code}", [edit], reason=reason)]
     return []
 
 

@@ -6,12 +6,13 @@ import ast
 import re
 
 from tensorscope.rules.ragged._members import Ragged
-from tensorscope.rules.scalars._uses import everywhere
+from tensorscope.rules.scalars._uses import everywhere, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source.edits import NN
 
 _PAD_NAME = re.compile(r"pad(ding)?(_token)?(_?(id|idx|index|value|val))?", re.IGNORECASE)
 _PAD_TOKENS = ("<pad>", "[PAD]", "<PAD>", "PAD")
+_LABEL_WORDS = {"y", "ys", "labels", "tags", "targets"}
 _MOST_READ = 200
 
 
@@ -28,7 +29,7 @@ def padding_value(scene: Scene, ragged: Ragged) -> str | None:
         # Zeros would count towards an average over time, and a few rows of floats may be a table with gaps.
         averages = any(call.called == "mean" for call in scene.site.scope.find(ast.Call))
         return None if averages or ragged.has_outliers else "0"
-    return _declared(scene) or (None if 0 in values else "0")
+    return _ignored_label(scene) or _declared(scene) or (None if 0 in values else "0")
 
 
 def pad_call(sequences: str, value: str) -> str:
@@ -44,6 +45,15 @@ def _numbers(member: Operand) -> list[float] | None:
     if member.is_float or not member.size:
         return [1.0] * member.is_float
     return None if member.stats is None else [0 if member.stats.zeros else 1]
+
+
+def _ignored_label(scene: Scene) -> str | None:
+    """Labels are padded with what the loss skips, as 0 or the tokens' padding id may be a real class."""
+    first = next(iter(scene.call.operands), None)
+    if first is None or not words(first.expr) & _LABEL_WORDS or scene.call.kind not in ("stack", "from_sequence"):
+        return None
+    indices = (call.argument(None, "ignore_index") for call in everywhere(scene, ast.Call))
+    return next((index.text for index in indices if index and scene.probe.evaluate(index).known), None)
 
 
 def _declared(scene: Scene) -> str | None:

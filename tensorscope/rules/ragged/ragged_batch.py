@@ -2,7 +2,8 @@
 
 The report names the samples by their index in the dataset, also when the loader has workers. If the notebook has
 a collate function that the loader was not given, the fix passes it. `Resize(n)`, which keeps the aspect ratio,
-becomes `Resize((n, n))`. Sequences get a collate function that pads them. For anything else, such as images
+becomes `Resize((n, n))`. Sequences get a collate function that pads them, and boxes one that keeps them apart.
+For anything else, such as images
 that need a size to be chosen, no fix is offered.
 """
 
@@ -46,6 +47,10 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     dataset = "the dataset" if dataset in ("`list`", "`Subset`") else dataset
     loader = _loader(scene)
     proposals = [*_unused_functions(scene, loader), *_square_resize(scene, ragged)] if loader else []
+    if loader and not proposals and path[-1:] in (("boxes",), ("bboxes",)) and len(samples[0].members) == 2:
+        as_tuples = edits.set_argument(loader, None, "collate_fn", "lambda batch: tuple(zip(*batch))")
+        reason = "Images hold different numbers of objects, so their targets cannot be stacked."
+        proposals = [Proposal("Keep each image's boxes apart", [as_tuples], reason=reason)]
     if loader and not proposals and all(len(keys) < 2 for keys, _ in fields):
         parts = {keys: Ragged(values, ragged.labels) for keys, values in fields}
         proposals = _padding_function(scene, loader, parts, samples[0])

@@ -11,6 +11,7 @@ import ast
 
 from tensorscope.rules.axes._makers import layer_calls
 from tensorscope.rules.axes._sizes import add_arguments, in_reach, size_arguments, size_read
+from tensorscope.rules.batches._loops import loader_in
 from tensorscope.rules.recurrent._layer import (
     SEQUENCE_LAYERS,
     Recurrent,
@@ -69,6 +70,9 @@ def _mend(scene: Scene, rnn: Recurrent, wrong: list[Operand]) -> tuple[str, list
         layers = counted(layer.setting("num_layers"), "layer")
         why = f"It has {layers}{' and is bidirectional' * (rnn.directions > 1)}."
         encoder = next(layer_calls(scene, rnn.state, *SEQUENCE_LAYERS), None) if rnn.state and not calls else None
+        if encoder and shape[0] == 2 * wanted[0] and 2 * shape[2] == wanted[2] and encoder[1].setting("bidirectional"):
+            joined = f"{edits.TORCH}.cat([{edits.IT}[0::2], {edits.IT}[1::2]], dim=2)"
+            resized = [Proposal("Join the two directions", [edits.wrap(part.site, joined) for part in wrong])]
         return why + (
             f" The state comes from {encoder[1].code}, which is stacked otherwise." if encoder else ""
         ), resized
@@ -142,6 +146,7 @@ def _batch_edit(scene: Scene, rnn: Recurrent, size: Site) -> edits.Edit:
     read = size_read(scene, size)
     if read and read.axis in (0, 1) and not isinstance(read.site.node, ast.Name):
         return read.with_axis(1 - read.axis)
+    written = size
     for _ in range(4):  # out through `init_hidden(batch_size)`
         if batch := _batch_size(scene, rnn, size):
             return edits.replace(size, batch)
@@ -149,7 +154,9 @@ def _batch_edit(scene: Scene, rnn: Recurrent, size: Site) -> edits.Edit:
         if not (bound and bound.kind == "parameter" and bound.value):
             break
         size = bound.value
-    return edits.IMPOSSIBLE
+    # One sequence, as in sampling text, with a state that was asked for in the size of a training batch.
+    is_single = rnn.input.shape[rnn.batch_axis] == 1 and size.scope != written.scope and not loader_in(rnn.input.trail)
+    return edits.replace(size, "1") if is_single else edits.IMPOSSIBLE
 
 
 def _add_layer_axis(rnn: Recurrent, wrong: list[Operand]) -> list[Proposal]:
