@@ -1,7 +1,7 @@
 """One rule a file, in a folder for its family.
 
 The file's name is the rule's id and its docstring is its manual page. A rule for errors defines
-`diagnose(scene)`, which returns a Diagnosis or None. Files that start with `_` are a family's helpers.
+`diagnose(scene)`, which returns a Diagnosis or None. Files that start with `_` are helpers.
 Other packages add rules through the `tensorscope.rules` entry points.
 """
 

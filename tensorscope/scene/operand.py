@@ -32,8 +32,42 @@ class Facts:
     nbytes: int | None = None
 
 
+class Shaped:
+    """What follows from a tensor's facts. Anything else has no axes and no dtype."""
+
+    facts: Facts | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.facts.shape if self.facts else ()
+
+    @property
+    def shape_text(self) -> str:
+        return shape_text([size if size >= 0 else None for size in self.shape])
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def dtype(self) -> str:
+        return self.facts.dtype if self.facts else ""
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dtype
+
+    @property
+    def is_integer(self) -> bool:
+        return self.dtype.startswith(("int", "uint"))
+
+
 @dataclass(eq=False)
-class Operand:
+class Operand(Shaped):
     """`site` is where the user wrote it, if they did. `value` is MISSING when unknown, and must only be read."""
 
     expr: str
@@ -78,40 +112,12 @@ class Operand:
         return self.facts.framework if self.facts else ""
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.facts.shape if self.facts else ()
-
-    @property
-    def shape_text(self) -> str:
-        return shape_text([size if size >= 0 else None for size in self.shape])
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def dtype(self) -> str:
-        return self.facts.dtype if self.facts else ""
-
-    @property
     def device(self) -> str | None:
         return self.facts.device if self.facts else None
 
     @property
     def requires_grad(self) -> bool:
         return bool(self.facts and self.facts.requires_grad)
-
-    @property
-    def is_float(self) -> bool:
-        return "float" in self.dtype
-
-    @property
-    def is_integer(self) -> bool:
-        return self.dtype.startswith(("int", "uint"))
 
     @cached_property
     def stats(self) -> Stats | None:

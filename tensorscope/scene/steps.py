@@ -13,9 +13,9 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any, Literal
 
 from tensorscope.introspect import MISSING
-from tensorscope.scene.operand import Facts
+from tensorscope.scene.operand import Facts, Shaped
 from tensorscope.source.site import Site
-from tensorscope.wording import number_text, shape_text
+from tensorscope.wording import number_text
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -71,7 +71,7 @@ class Weight:
 
 
 @dataclass(eq=False)
-class Value:
+class Value(Shaped):
     """A tensor at one moment. `copy` and `array` hold its values, unless they were too many to keep.
 
     `step` is None if it was made before the cell, or in a round that was not recorded in full.
@@ -92,36 +92,8 @@ class Value:
     changed: bool = False
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.facts.shape
-
-    @property
-    def shape_text(self) -> str:
-        return shape_text(self.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def dtype(self) -> str:
-        return self.facts.dtype
-
-    @property
     def is_torch(self) -> bool:
         return self.facts.framework == "torch"
-
-    @property
-    def is_float(self) -> bool:
-        return "float" in self.dtype
-
-    @property
-    def is_integer(self) -> bool:
-        return self.dtype.startswith(("int", "uint"))
 
     @property
     def low(self) -> float:

@@ -146,6 +146,13 @@ features = head(batch.input_ids)
         "num-labels",
         "out.logits.shape == (2, 3)",
     ),
+    "pretrained with a head of two classes": (
+        "BertForSequenceClassification(BertConfig(**small)).save_pretrained('saved')\n# %%\n"
+        "model = BertForSequenceClassification.from_pretrained('saved')\n# %%\n"
+        "out = model(**batch, labels=torch.tensor([0, 2]))",
+        "num-labels",
+        "out.logits.shape == (2, 3)",
+    ),
     "float class numbers": (
         CLASSIFIER + "out = model(**batch, labels=torch.tensor([0.0, 1.0]))",
         "num-labels",

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.autograd import _flow
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.effects import root_name

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.axes._sizes import index_parts
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 
 from tensorscope.introspect import module_name
-from tensorscope.rules.scalars._uses import words
+from tensorscope.rules._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.broadcasting._alignment import clashing_pair, reduced_axes
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 
 _COMPARISONS = ("<", "<=", ">", ">=", "lt", "le", "gt", "ge")

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.broadcasting._alignment import REDUCTIONS, Reduced, clashing_pair, reduced_axes
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

@@ -95,7 +95,3 @@ def _is_device(value: object, device: str) -> bool:
     if value is MISSING or not (type(value) is str or "torch.device" in class_names(value)):
         return False
     return str(value).removesuffix(":0") == device.removesuffix(":0")
-
-
-def calls_a_model(scene: Scene, call: Site) -> bool:
-    return call.callee is not None and is_layer(scene.probe.look_up(call.callee))

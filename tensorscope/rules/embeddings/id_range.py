@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.axes._sizes import resize
 from tensorscope.rules.axes._values import Pool, pool_of
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

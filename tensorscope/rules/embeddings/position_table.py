@@ -10,8 +10,8 @@ from __future__ import annotations
 import ast
 import re
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.axes._sizes import FILLED, index_parts, resize, size_arguments, size_read
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

@@ -53,10 +53,12 @@ def _too_few(call: ModelCall, labels: Operand, outputs: int, found: str, proposa
 
 
 def _sized(call: ModelCall, count: int) -> list[Proposal]:
-    change = call.configure("num_labels", str(count))
-    return [
-        Proposal(f"Make the model with `num_labels={count}`", [change], precondition=f"the labels have {count} classes")
-    ]
+    title, changes = f"Make the model with `num_labels={count}`", [call.configure("num_labels", str(count))]
+    made = call.name and call.scene.origins.creation(call.name)
+    if made and made.called == "from_pretrained" and "Classification" in str(call.setting("architectures")):
+        title += ", and a new head in place of the saved one"
+        changes.append(edits.set_argument(made, None, "ignore_mismatched_sizes", "True"))
+    return [Proposal(title, changes, precondition=f"the labels have {count} classes")]
 
 
 def _for_classes(call: ModelCall, labels: Operand, outputs: int) -> list[Proposal]:

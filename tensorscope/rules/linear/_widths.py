@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.linear._feed import OUTPUT_SIZES, Feed, conv_axes, leaves, output_size
 from tensorscope.rules.reshaping._steps import RESHAPES, factors, is_fixed, number, other_uses
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Layer, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.bindings import binding_of

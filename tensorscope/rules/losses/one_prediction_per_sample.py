@@ -9,9 +9,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.axes._makers import live_layer
 from tensorscope.rules.losses._loss import Loss, loss_of
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

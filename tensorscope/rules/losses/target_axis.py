@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import later_reads
 from tensorscope.rules.axes._sizes import index_parts
 from tensorscope.rules.axes._values import own_trail
 from tensorscope.rules.losses._loss import Loss, loss_of, without_ones
-from tensorscope.rules.scalars._uses import later_reads
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.packing._packing import Packing
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

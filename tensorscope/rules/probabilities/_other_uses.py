@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.probabilities._range import steps
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Scene
 from tensorscope.source.site import Site
 

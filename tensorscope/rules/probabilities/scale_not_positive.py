@@ -6,7 +6,7 @@ choice between `exp` and `softplus` belongs to the model, and no fix is offered.
 
 from __future__ import annotations
 
-from tensorscope.rules.scalars._uses import words
+from tensorscope.rules._uses import words
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

@@ -13,11 +13,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tensorscope.rules._uses import everywhere, later_reads
 from tensorscope.rules.axes._sizes import add_arguments
 from tensorscope.rules.axes._values import whole_numbers
 from tensorscope.rules.probabilities._other_uses import is_untraceable, same_scores, thresholded
 from tensorscope.rules.probabilities._range import Step, is_outside, outside_table, range_text, steps
-from tensorscope.rules.scalars._uses import everywhere, later_reads
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

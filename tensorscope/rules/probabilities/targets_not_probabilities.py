@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.probabilities._range import is_outside, outside_table, range_text
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

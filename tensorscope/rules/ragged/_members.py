@@ -10,7 +10,7 @@ from functools import cached_property
 
 from tensorscope.introspect import is_a, short_name, stored_attribute
 from tensorscope.report import Lengths
-from tensorscope.rules.scalars._uses import everywhere, words
+from tensorscope.rules._uses import everywhere, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source.site import Site
 from tensorscope.wording import listed, shape_text

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import re
 
+from tensorscope.rules._uses import everywhere, words
 from tensorscope.rules.ragged._members import Ragged
-from tensorscope.rules.scalars._uses import everywhere, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source.edits import NN
 

@@ -13,9 +13,9 @@ import ast
 from collections.abc import Iterator
 
 from tensorscope.introspect import is_a, short_name, stored_attribute
+from tensorscope.rules._uses import everywhere, words
 from tensorscope.rules.ragged._members import Ragged, size_of
 from tensorscope.rules.ragged._padding import pad_call, padding_value
-from tensorscope.rules.scalars._uses import everywhere, words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import TORCH

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tensorscope.introspect import MISSING, short_name, stored_attribute
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.axes._sizes import index_parts
 from tensorscope.rules.ragged._members import Ragged, size_of
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.origins import returns

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import words
 from tensorscope.rules.axes._makers import layer_calls
 from tensorscope.rules.axes._sizes import add_arguments
 from tensorscope.rules.recurrent._layer import SEQUENCE_LAYERS
 from tensorscope.rules.recurrent._pairs import Pair, misused_tuple, pair_of
-from tensorscope.rules.scalars._uses import words
 from tensorscope.scene import Diagnosis, Layer, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import NN

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tensorscope.rules.scalars._uses import appending, assigned_name, chain_end, home, later_reads, words
+from tensorscope.rules._uses import appending, assigned_name, chain_end, home, later_reads, words
 from tensorscope.scene import Operand, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

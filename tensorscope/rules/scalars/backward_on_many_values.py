@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import appending, assigned_name, everywhere, later_reads, method_call
 from tensorscope.rules.scalars._reduction import Reduction, holds, is_loss, reduction_for, unreduced_loss, why_many
-from tensorscope.rules.scalars._uses import appending, assigned_name, everywhere, later_reads, method_call
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.site import Site

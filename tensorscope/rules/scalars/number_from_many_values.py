@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import appending, assigned_name, later_reads, words
 from tensorscope.rules.axes._makers import layer_calls
 from tensorscope.rules.broadcasting._alignment import reduced_axes
 from tensorscope.rules.scalars._reduction import holds, is_comparison, reduction_for, why_many
-from tensorscope.rules.scalars._uses import appending, assigned_name, later_reads, words
 from tensorscope.scene import Diagnosis, Operand, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import ast
 
+from tensorscope.rules._uses import everywhere
 from tensorscope.rules.scalars._truth import branching, headline, is_negated, tested
-from tensorscope.rules.scalars._uses import everywhere
 from tensorscope.scene import Diagnosis, Proposal, Scene
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
