@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import compileall
+import contextlib
 import importlib.util
 import statistics
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from tests.support.kernel import Kernel
@@ -72,14 +74,24 @@ ours._running.append(running)"""
         print(f"a cell that succeeds: {timed_inside(kernel, hooks) / 10:.3f} ms in tensorscope's hooks")
 
 
+@contextlib.contextmanager
+def with_model(load: bool) -> Iterator[Kernel]:
+    with started(load) as kernel:
+        kernel.ok("get_ipython()._tensorscope_in_lab = True\n" + MODEL)
+        kernel.ok(DATA)
+        yield kernel
+
+
+def first_failure(cell: str) -> float:
+    with with_model(load=False) as plain, with_model(load=True) as loaded:
+        return round_trip(loaded, cell) - round_trip(plain, cell)
+
+
 def failing_cell(name: str, cell: str) -> None:
-    with started(load=False) as plain, started(load=True) as loaded:
-        for kernel in (plain, loaded):
-            kernel.ok("get_ipython()._tensorscope_in_lab = True\n" + MODEL)
-            kernel.ok(DATA)
+    first = statistics.median(first_failure(cell) for _ in range(REPEATS))
+    with with_model(load=False) as plain, with_model(load=True) as loaded:
         pairs = [(round_trip(plain, cell), round_trip(loaded, cell)) for _ in range(REPEATS * 4)]
         theirs, ours = (statistics.median(times) for times in zip(*pairs[1:], strict=True))
-        first = pairs[0][1] - pairs[0][0]
         print(
             f"{name}: {ours / theirs:.2f}x ({ours * 1000:.0f} ms against {theirs * 1000:.0f}); "
             f"the first adds {first:.2f} s"

@@ -11,6 +11,7 @@ from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, Intera
 
 from tensorscope.faults import contained
 from tensorscope.limits import Deadline
+from tensorscope.memory import promptly_freed
 from tensorscope.shell.cell_text import drop_trace_line, trace_options
 from tensorscope.shell.history import History
 from tensorscope.shell.magics import register_magics, unregister_magics
@@ -101,7 +102,8 @@ class Extension:
         tracer = running.tracer
         if tracer is None and (error is None or not self.settings.enabled):
             return None
-        from tensorscope.diagnose import diagnose_error
+        with promptly_freed():  # the first import would set off a full collection
+            from tensorscope.diagnose import diagnose_error
 
         notebook, ignored = self.history.notebook(), frozenset(self.settings.ignore)
         deadline, analysis = Deadline(self.settings.time_limit), None

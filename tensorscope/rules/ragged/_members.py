@@ -78,7 +78,7 @@ class Ragged:
             return []
         return [axis for axis, sizes in enumerate(zip(*self.sizes, strict=True)) if len(set(sizes)) > 1]
 
-    @property
+    @cached_property
     def noun(self) -> str:
         return "lengths" if all(len(size) == 1 for size in self.sizes) else "shapes"
 
