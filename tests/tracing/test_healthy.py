@@ -64,11 +64,6 @@ np.clip(order, 0, 2, out=order)
 x.to("cpu")
 print(x.sum(), order)
 x.reshape(-1)
-## a hash and a random generator that wrap
-state = np.arange(1, 9, dtype=np.uint32)
-for _ in range(5):
-    state = state * np.uint32(1664525) + np.uint32(1013904223)
-uniform = state / 2**32
 ## a shift that is undone
 key = rng.integers(0, 256, img.shape, dtype=np.uint8)
 hidden = img + key
@@ -365,12 +360,46 @@ places = torch.rand(40) * 0.9
 # %%
 cell = places.long()
 within = places - cell
+## a function that is there to be timed
+import timeit
+def work():
+    X.softmax(1)
+# %%
+seconds = timeit.timeit(work, number=3)
 ## a congruential generator
 state = np.arange(1, 9, dtype=np.uint32)
 # %%
 for _ in range(3):
     state = state * np.uint32(1664525) + np.uint32(1013904223)
 uniform = state / 2**32
+## a Dice score of probabilities, and raw scores under a mask
+raw, truth = mlp(1)(X), (X[:, :1] > 0).float()
+dice = 2 * (raw.sigmoid() * truth).sum() / (raw.sigmoid().sum() + truth.sum())
+total = (raw * truth).sum()
+## rounding with a straight-through gradient
+model = mlp()
+opt = torch.optim.SGD(model.parameters(), 0.1)
+# %%
+for _ in range(3):
+    h = model(X)
+    opt.zero_grad()
+    F.cross_entropy(h + (h.round() - h).detach(), y).backward()
+    opt.step()
+## an auxiliary head that this loss leaves out
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.main, self.extra = nn.Linear(6, 3), nn.Linear(6, 1)
+    def forward(self, x):
+        side = self.extra(x)
+        return self.main(x), side
+model = Net()
+opt = torch.optim.SGD(model.parameters(), 0.1)
+# %%
+for _ in range(3):
+    opt.zero_grad()
+    F.cross_entropy(model(X)[0], y).backward()
+    opt.step()
 """)
 
 

@@ -1,6 +1,7 @@
 """A softmax or sigmoid is applied to values that have been through one already.
 
-`cross_entropy` and `BCEWithLogitsLoss` apply their own. It offers to take the first one out, or, where other lines
+`cross_entropy`, `BCEWithLogitsLoss` and `Categorical(logits=...)` apply their own.
+It offers to take the first one out, or, where other lines
 need the probabilities, to make the loss accept them. A softmax that only feeds a report is left alone.
 """
 
@@ -15,6 +16,7 @@ from tensorscope.scene.steps import Step
 from tensorscope.scene.trace import Bug, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
+from tensorscope.source.unit import Patch
 
 _APPLIES = {
     "cross_entropy": "softmax",
@@ -26,6 +28,7 @@ _APPLIES = {
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
+    yield from _sampled(trace)
     explained: set[Step] = set()
     for step, given, _ in flow.first_rounds(trace, _APPLIES):
         first = flow.made_by(given, "softmax", "sigmoid")
@@ -48,6 +51,22 @@ def inspect(trace: Trace) -> Iterator[Bug]:
             step=step,
             symptom=_symptom(trace, step),
         )
+
+
+def _sampled(trace: Trace) -> Iterator[Bug]:
+    """A distribution normalises its `logits` with a `logsumexp`."""
+    for step in trace.named("logsumexp"):
+        given, first = step.site.argument(None, "logits"), flow.made_by(step.input, "softmax")
+        if step.round == 1 and given and first and given.parent and (span := given.parent.span):
+            renamed = edits.Edit(given.unit, (Patch(span[0], span[0] + len("logits"), "probs"),))
+            yield Bug(
+                f"`{step.site.called}` is given probabilities as its `logits`, so softmax is applied twice",
+                f"{given.code} has already been through a softmax in {first.site.where}. A second one makes every "
+                "choice almost equally likely.",
+                [Proposal("Pass them as `probs`", [renamed])],
+                [trace.operand(step.input, given.text, given)],
+                step=step,
+            )
 
 
 def _axes_differ(first: Step, second: Step) -> bool:

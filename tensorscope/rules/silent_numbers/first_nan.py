@@ -11,7 +11,8 @@ import ast
 import math
 from collections.abc import Iterator
 
-from tensorscope.rules.silent_numbers._causes import Cause, cause_of, masked_rows, stable_form
+from tensorscope.rules.silent_numbers._causes import Cause, cause_of, stable_form
+from tensorscope.rules.silent_numbers._masks import masked_rows
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Step, Value

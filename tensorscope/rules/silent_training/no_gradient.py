@@ -2,25 +2,29 @@
 
 It follows such a layer's output to the place where the graph is cut on its way to the loss: `detach()`, `.data`,
 `torch.tensor(...)`, a trip through NumPy, or an operation without a gradient. It offers to remove the cut.
+It also sees rounding, whose gradient is zero, and a layer whose result is overwritten before it is read.
 A layer that is never used, or that runs under `no_grad()`, gets a note.
 """
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from tensorscope.rules.silent_training._loops import layer_names
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Proposal
 from tensorscope.scene.steps import Step, Weight
-from tensorscope.scene.trace import Bug, Remark, Trace
+from tensorscope.scene.trace import Bug, Remark, Trace, assigned_name
 from tensorscope.source import edits
+from tensorscope.source.site import Site
 
 _ON_PURPOSE = "stop|frozen|freez|probe|target|teacher|on purpose|deliberate"
 
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
     training = trace.training
+    yield from _flat(trace)
     for updates in training.updates if trace.named("backward") else ():
         starved = [weight for weight in updates.weights if not weight.reached and not weight.updated]
         if not starved or not updates.examined:
@@ -35,6 +39,14 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
                 and updates.weights[0].is_parameter
             ):
                 yield _all_starved(trace, names)
+            elif cut is None and (dropped := _never_read(trace, starved)):
+                yield Bug(
+                    f"No gradient reaches {names}",
+                    f"The result of {dropped.site.code} is never used, so the loss does not depend on these weights. "
+                    "The optimizer holds them, but they are never updated.",
+                    tensors=[trace.made(dropped)],
+                    step=dropped,
+                )
             elif len(starved) < len(updates.weights):
                 yield Remark(
                     f"No gradient reaches {names}, although the optimizer holds the weights.", updates.line.site
@@ -50,6 +62,48 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             [before],
             step=cut,
         )
+
+
+def _flat(trace: Trace) -> Iterator[Bug]:
+    """Rounding keeps the graph, but its slope is zero everywhere."""
+    norms, losses = trace.training.norms.values, trace.training.losses.values
+    if len(norms) < 2 or any(norms) or not all(losses):
+        return
+    for step, given, made in flow.first_rounds(trace, ("round", "floor", "ceil", "sign", "trunc")):
+        if made.node in trace.training.nodes and step.written:
+            before = trace.given(step, 0)
+            as_it_is = Proposal(f"Give the loss {before.code} as it is", [edits.replace(step.site, before.expr)])
+            only_trains = all(use.name in flow.LOSSES for use in flow.users(made))
+            yield Bug(
+                f"{step.site.code} makes every gradient zero",
+                f"`{step.name}` is flat between its steps, so no gradient gets through it and the weights are never "
+                "updated. The loss needs the values before rounding.",
+                [as_it_is] if only_trains and before.site and flow.made_by(given, "sigmoid") else [],
+                [before],
+                step=step,
+            )
+            return
+
+
+def _never_read(trace: Trace, starved: list[Weight]) -> Step | None:
+    """A layer's result that the same function overwrites without reading it."""
+    for step in trace.steps:
+        if step.round == 1 and step.grad_enabled and not step.boundary and step.name in flow.LAYERS:
+            name = assigned_name(step.site.statement.at(getattr(step.site.statement.node, "value", step.site.node)))
+            is_local = name and isinstance(name.node, ast.Name) and name.scope.parent is not None
+            if name and is_local and any(value.weight in starved for value in step.inputs) and _is_overwritten(name):
+                return step
+    return None
+
+
+def _is_overwritten(name: Site) -> bool:
+    later = [site for site in name.scope.find(ast.Name) if site.text == name.text and site.start > name.statement.end]
+    following = [site for site in later if site.statement == later[0].statement]
+    is_set = [
+        isinstance(site.statement.node, ast.Assign) and isinstance(getattr(site.node, "ctx", None), ast.Store)
+        for site in following
+    ]
+    return bool(following) and all(is_set) and later[0].statement.parent == name.statement.parent
 
 
 def _all_starved(trace: Trace, names: str) -> Bug:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Operand, Proposal
@@ -30,6 +31,17 @@ _TRANSFORMS |= frozenset(
 
 
 def inspect(trace: Trace) -> Iterator[Bug]:
+    """Each fix also mends the same mistake on the later lines."""
+    bugs = list(_discarded(trace))
+    for at, bug in enumerate(bugs):
+        others = (other for other in bugs[at + 1 :] if other.step and not flow.says(other.step.site, "tscope: ?ignore"))
+        later = [edit for other in others for fix in other.proposals for edit in fix.edits]
+        yield replace(
+            bug, proposals=[replace(fix, edits=[*dict.fromkeys([*fix.edits, *later])]) for fix in bug.proposals]
+        )
+
+
+def _discarded(trace: Trace) -> Iterator[Bug]:
     for step in trace.steps:
         statement, result = step.site.parent, step.output or step.result
         if (
@@ -89,9 +101,16 @@ def _chain(trace: Trace, step: Step) -> tuple[Step, Site] | None:
 
 
 def _is_borrowed(trace: Trace, subject: Site) -> bool:
-    """Whether it belongs to something else: `p.grad`, `x[i]`, or the variable of a loop."""
+    """Whether it belongs to something else: `p.grad`, `x[i]`, a loop's variable, or a global in a function."""
     bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
-    return not isinstance(subject.node, ast.Name) or (bound is not None and bound.kind == "loop")
+    # A function that only computes on a global may be there to be timed.
+    is_updated = _is_global(trace, subject) and flow.says(subject, "update|step|decay|clip")
+    return not isinstance(subject.node, ast.Name) or is_updated or (bound is not None and bound.kind == "loop")
+
+
+def _is_global(trace: Trace, subject: Site) -> bool:
+    bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
+    return bound is not None and subject.scope.parent is not None and bound.target.scope != subject.scope
 
 
 def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
@@ -107,7 +126,9 @@ def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
     can_write &= step.written and step.site.receiver == subject and not (before.requires_grad and step.grad_enabled)
     is_weight = first.input is not None and first.input.weight is not None
     if _is_borrowed(trace, subject) or is_weight:
-        keeps = not is_weight and (flow.read_after(subject) or not isinstance(subject.node, ast.Name))
+        keeps = not (is_weight or _is_global(trace, subject)) and (
+            flow.read_after(subject) or not isinstance(subject.node, ast.Name)
+        )
         fits = not isinstance(subject.node, ast.Subscript) or (before.shape, before.dtype) == (after.shape, after.dtype)
         proposals = [in_place] if can_write else [assign] if keeps and fits else []
     else:

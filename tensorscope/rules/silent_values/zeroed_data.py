@@ -26,6 +26,7 @@ _BUFFERS = ("zeros", "empty", "ones", "full", "zeros_like", "empty_like", "ones_
 
 
 def inspect(trace: Trace) -> Iterator[Bug | Remark]:
+    yield from _made_as_integers(trace)
     for step, given, made in flow.first_rounds(
         trace, {*flow.CONVERSIONS, *flow.COMPARISONS, "floordiv", "setitem", "clamp"}
     ):
@@ -45,6 +46,31 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
             yield from threshold(trace, step, given, made)
         elif made.is_integer and _is_lost(given) and not _is_position(given, made):
             yield _cast(trace, step, given, made)
+
+
+def _made_as_integers(trace: Trace) -> Iterator[Bug]:
+    """A list of fractions that is converted with an integer dtype."""
+    for step in trace.named("tensor", "as_tensor", "array", "asarray"):
+        made, numbers = step.output, list(_numbers(step.argument(0)))
+        fractions = sum(0 < abs(number) < 1 for number in numbers)
+        if step.written and step.round == 1 and made and made.is_integer and made.all_zero and fractions > 1:
+            before, after = trace.given(step, 0), trace.made(step)
+            yield Bug(
+                f"{after.code} is all zeros after the cast to {made.dtype}",
+                f"{before.code} holds fractions. That dtype truncates each to an integer, and everything below 1 "
+                "becomes zero.",
+                [Proposal("Keep the values as float32", [_as_float(step)])],
+                [after],
+                step=step,
+                symptom=Symptom(step.site, flow.is_constant, f"{after.code} is no longer all zeros"),
+            )
+
+
+def _numbers(recorded: Any) -> Iterator[float]:
+    if type(recorded) is float:
+        yield recorded
+    for member in recorded if type(recorded) is tuple else ():
+        yield from _numbers(member)
 
 
 def _is_lost(value: Value) -> bool:
@@ -140,6 +166,8 @@ def _as_float(step: Step) -> edits.Edit:
     site, library = step.site, TORCH if step.library == "torch" else NUMPY
     if step.name in ("long", "int", "short", "char", "byte"):
         return edits.rename_call(site, "float")
+    if step.name == "type_as":
+        return edits.drop_method(site)
     if step.name in ("uint8", "int32", "int64", "int_"):
         return edits.rename_call(site, "float32")
     position = 0 if step.name in ("astype", "to", "type") else 1
