@@ -8,7 +8,7 @@ from tensorscope.scene.trace import Trace, assigned_name
 from tensorscope.wording import code, listed, shape_text
 
 MOST_ROWS = 150
-_COLUMNS = ("Operation", "Shape", "Type", "Values", "Rounds")
+_COLUMNS = ("operation", "shape", "type", "values", "rounds")
 
 
 def shown_steps(trace: Trace) -> list[Step]:

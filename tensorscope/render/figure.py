@@ -59,7 +59,7 @@ def _heatmap(axes: Any, tensor: Tensor, heatmap: Heatmap, stats: Stats) -> None:
         down, across = ((odd + 0.5) / cells.shape).T
         axes.scatter(left + across * (right - left), top + down * (bottom - top), 140, "none", edgecolors="black")
     reduced = ", reduced to extremes" if phrases.is_reduced(heatmap) else ""
-    _title(axes, f"{phrases.expr_of(tensor)}{phrases.slice_text(heatmap)}{reduced}")
+    _title(axes, f"{phrases.expr_of(tensor)}{phrases.slice_text(tensor, heatmap)}{reduced}")
     for axis, number in ((axes.yaxis, heatmap.row_axis), (axes.xaxis, heatmap.column_axis)):
         axis.set_major_locator(MaxNLocator(6, integer=True))
         axis.set_label_text(f"axis {number}")

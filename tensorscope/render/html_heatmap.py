@@ -31,7 +31,7 @@ def heatmap_html(tensor: Tensor, heatmap: Heatmap, stats: Stats, name: str) -> s
     across = _ticks(heatmap.column_axis, heatmap.columns, "")
     reduced = "<br>reduced: a cell shows its most extreme value" if phrases.is_reduced(heatmap) else ""
     return (
-        f"<div><div>{name}<code>{phrases.slice_text(heatmap)}</code></div>"
+        f"<div><div>{name}<code>{phrases.slice_text(tensor, heatmap)}</code></div>"
         f'<div style="display:inline-grid;grid-template-columns:auto auto;gap:2px">{down}{image}<div></div>{across}'
         f'</div><div style="font-size:11px">{_legend(scale, stats)}{reduced}</div></div>'
     )

@@ -153,11 +153,13 @@ def diffs_of(fix: Fix) -> list[tuple[str, list[DiffLine]]]:
     return diffs
 
 
-def slice_text(heatmap: Heatmap) -> str:
+def slice_text(tensor: Tensor, heatmap: Heatmap) -> str:
+    """What follows a tensor's name. In `a - b[0, :]` the index would seem to belong to `b`."""
     shown = (heatmap.row_axis, heatmap.column_axis)
     if all(axis in shown for axis in range(len(heatmap.index))):
         return ""
-    return f"[{', '.join(':' if axis in shown else str(at) for axis, at in enumerate(heatmap.index))}]"
+    index = ", ".join(":" if axis in shown else str(at) for axis, at in enumerate(heatmap.index))
+    return f" at [{index}]" if " " in tensor.expr else f"[{index}]"
 
 
 def is_reduced(heatmap: Heatmap) -> bool:

@@ -35,6 +35,13 @@ def _changes(old: str, new: str) -> tuple[_Ranges, _Ranges]:
     old_at, new_at = ([0, *itertools.accumulate(map(len, side))] for side in words)
     steps = [step for step in difflib.SequenceMatcher(None, words[0], words[1]).get_opcodes() if step[0] != "equal"]
     return (
-        tuple((old_at[start], old_at[stop]) for _, start, stop, _, _ in steps if stop > start),
-        tuple((new_at[start], new_at[stop]) for _, _, _, start, stop in steps if stop > start),
+        tuple(_balanced(old, old_at[start], old_at[stop]) for _, start, stop, _, _ in steps if stop > start),
+        tuple(_balanced(new, new_at[start], new_at[stop]) for _, _, _, start, stop in steps if stop > start),
     )
+
+
+def _balanced(text: str, start: int, stop: int) -> tuple[int, int]:
+    """`).sum(` in `f(x).sum()` is the same change as `.sum()`, which reads better."""
+    while text[start] in ")]" and text[stop : stop + 1] == text[start]:
+        start, stop = start + 1, stop + 1
+    return start, stop

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from tensorscope.shell.tracing import CellTracer
 
 _ATTRIBUTE = "_tensorscope"
+_LOAD_LINE = re.compile(r"^%load_ext tensorscope\s*$", re.MULTILINE)
 
 
 @dataclass
@@ -66,6 +68,9 @@ class Extension:
     def _before_cell(self, info: ExecutionInfo) -> None:
         running = _Running(info, time.perf_counter(), _last_error())
         self._running.append(running)
+        if _LOAD_LINE.search(info.raw_cell or ""):
+            # JupyterLab has loaded us already, and IPython would answer that line with advice on reloading.
+            self.shell.extension_manager.loaded.discard("tensorscope")
         options = trace_options(info.raw_cell or "")
         if options is not None and len(self._running) == 1:
             with contained("arming the tracer"):
@@ -82,6 +87,7 @@ class Extension:
         while result and running.info is not result.info:
             running = self._running.pop()
         running.disarm()
+        self.shell.extension_manager.loaded.add("tensorscope")
         if result and not self._running:
             try:
                 with contained("the report"):

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tensorscope.repair.apply import apply_edits
+from tensorscope.repair.diff import diff
 from tensorscope.shell.cell_text import to_python
 from tensorscope.source import edits
 from tensorscope.source.edits import IT, F
@@ -110,3 +111,8 @@ def test_wrapping_any_expression_changes_that_node_and_only_inserts_text(express
     assert ast.dump(new.tree) == ast.dump(Expected().visit(cell.node))
     remaining = iter(new.raw)
     assert all(character in remaining for character in raw)
+
+
+def test_an_added_call_is_marked_with_its_own_brackets():
+    _, added = diff("loss = (net(x) - y).mean()", "loss = (net(x).squeeze(1) - y).mean()")
+    assert [added.text[start:stop] for start, stop in added.changed] == [".squeeze(1)"]

@@ -155,12 +155,13 @@ def test_one_report_follows_the_traceback_in_a_kernel_without_torch(kernel):
 def test_unload_and_reload(kernel):
     hooks = "ip = get_ipython()\nprint(len(ip.events.callbacks['post_run_cell']), len(ip.input_transformers_cleanup))"
     with_extension = kernel.ok(hooks).printed
+    kernel.run("1 / 0\n%load_ext tensorscope")
     kernel.ok("%unload_ext tensorscope")
     assert kernel.run("keep * frames").report is None
     assert kernel.run("%%tscope\n1").error == "UsageError"
     assert kernel.ok(hooks).printed != with_extension
     for line in ("%load_ext tensorscope", "%reload_ext tensorscope", "%load_ext tensorscope"):
-        kernel.ok(line)
+        assert kernel.ok(line).printed == ""
         assert kernel.run("keep * frames").report["findings"]
         assert kernel.ok(hooks).printed == with_extension
 

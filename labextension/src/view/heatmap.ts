@@ -93,7 +93,9 @@ export class HeatmapView {
     const ticks = (axis: number | null, [start, stop]: Range): HTMLElement[] =>
       axis === null ? [] : [String(start), `axis ${axis}`, String(stop - 1)].map(label => element('span', '', label));
     const [rows, columns] = [text(map.rows, whole.rows), text(map.columns, whole.columns)];
-    this.indexLabel.textContent = image ? '' : this.grid.indexText(rows, columns);
+    const index = image ? '' : this.grid.indexText(rows, columns);
+    // In `a - b[0, :]` the index would seem to belong to `b`.
+    this.indexLabel.textContent = index && this.tensor.expr.includes(' ') ? ` at ${index}` : index;
     this.rowTicks.replaceChildren(...(image ? [] : ticks(map.row_axis, map.rows)));
     this.columnTicks.replaceChildren(...(image ? [] : ticks(map.column_axis, map.columns)));
     this.zoomOut.hidden = rows === ':' && columns === ':';
