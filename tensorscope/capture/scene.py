@@ -24,7 +24,9 @@ _WRONG_CALL = (
     "unexpected keyword argument",
     "positional arguments but",
     "positional argument but",
+    'missing the required "forward"',
 )
+_FILE_TROUBLE = ("parent directory", "cannot be opened", "PytorchStream")
 _DEVICE_WORDS = ("device", "cuda", "cpu", "mps", "meta")
 _DEVICE_IS_UNUSABLE = ("out of memory", "device-side assert", "cuda error", "cublas_status", "cudnn_status")
 _TENSOR_WORDS = ("tensor", "shape", "dtype", "dimension", "array")
@@ -59,7 +61,7 @@ def scene_of(
 
 def is_about_tensors(scene: Scene) -> bool:
     call = scene.call
-    if is_a(scene.failure.error, KeyError) or call.kind == "statement" or scene.says(*_WRONG_CALL):
+    if is_a(scene.failure.error, KeyError) or call.kind == "statement" or scene.says(*_WRONG_CALL, *_FILE_TROUBLE):
         return False
     if scene.layers:
         return True

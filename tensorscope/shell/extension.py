@@ -47,6 +47,7 @@ class Extension:
         self.history = History(shell)
         self.publisher = Publisher(shell)
         self._running: list[_Running] = []
+        self._loaded_extensions: set[str] = shell.extension_manager.loaded if shell.extension_manager else set()
 
     def attach(self) -> None:
         self.shell.events.register("pre_run_cell", self._before_cell)
@@ -70,7 +71,7 @@ class Extension:
         self._running.append(running)
         if _LOAD_LINE.search(info.raw_cell or ""):
             # JupyterLab has loaded us already, and IPython would answer that line with advice on reloading.
-            self.shell.extension_manager.loaded.discard("tensorscope")
+            self._loaded_extensions.discard("tensorscope")
         options = trace_options(info.raw_cell or "")
         if options is not None and len(self._running) == 1:
             with contained("arming the tracer"):
@@ -87,7 +88,7 @@ class Extension:
         while result and running.info is not result.info:
             running = self._running.pop()
         running.disarm()
-        self.shell.extension_manager.loaded.add("tensorscope")
+        self._loaded_extensions.add("tensorscope")
         if result and not self._running:
             try:
                 with contained("the report"):

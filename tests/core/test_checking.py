@@ -116,6 +116,8 @@ def test_the_trail_and_the_shapes_through_the_model(notebook):
         "len(x) // 0",
         "assert len(x) == 9",
         "open('absent')",
+        "torch.save(x, 'absent/x.pt')",
+        "nn.Module()(x)",
         "import pandas as pd\npd.DataFrame({'a': [1]}).colum",
     ],
 )
