@@ -21,6 +21,14 @@ Q = np.zeros((5, 4))
 for k in range(10):
     level = Q.mean()
     Q[k % 5, Q[k % 5].argmax()] += 0.1
+## statistics of a table that has not started yet
+visits = np.zeros((5, 4))
+# %%
+print(visits.mean(), visits.std())
+## the spread of a field at rest
+heat = np.zeros((8, 8))
+# %%
+spread = np.std(heat)
 ## checks that find nothing
 assert not (img > 255).any()
 negative = (X.abs() < 0).sum()

@@ -1,8 +1,8 @@
 """A buffer is still all zeros when it is used as data.
 
-It sees an all-zero batch that reaches a model's first layer, or whose mean is taken, and that the cell never writes
-to. Dummy inputs, initial states and zero-initialised weights are left alone. It offers no fix: the code that should
-have filled the buffer is not known.
+It sees an all-zero batch that the cell never writes to, when it reaches a model's first layer, or when its name says
+that it is data and its mean is taken. Dummy inputs, initial states and zero-initialised weights are left alone. It
+offers no fix: the code that should have filled the buffer is not known.
 """
 
 from __future__ import annotations
@@ -17,7 +17,8 @@ from tensorscope.scene.steps import Step, Value
 from tensorscope.scene.trace import Bug, Trace
 from tensorscope.source.site import Site
 
-_TAKE_DATA = frozenset("conv1d conv2d conv3d linear lstm gru mean std imshow fit predict".split())
+_STATISTICS = ("mean", "std")
+_TAKE_DATA = frozenset([*"conv1d conv2d conv3d linear lstm gru imshow fit predict".split(), *_STATISTICS])
 _BLANKS = ("zeros", "zeros_like", "empty", "empty_like")
 _ON_PURPOSE = (
     "dummy|probe|fake|example|warm|blank|black|baseline|zero(?!s?[(_])|null|(?<!__)init|state|hidden|latent|origin|start|"
@@ -37,6 +38,9 @@ def inspect(trace: Trace) -> Iterator[Bug]:
         name = trace.given(reader, reader.arguments.index(buffer) if buffer in reader.arguments else 0)
         if name.site is None and (outer := next((s for s in trace.steps if s.boundary and buffer in s.inputs), None)):
             name = trace.given(outer, 0)
+        # People also take the mean of counters and tables that start at zero.
+        if step.name in _STATISTICS and not _DATA_WORDS.search(name.expr):
+            continue
         if cause := None if flow.says(step.site, _ON_PURPOSE) else _cause(trace, buffer, name):
             yield Bug(
                 f"{name.code} is all zeros when it reaches {flow.title(step)}",
