@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tensorscope.source.site import Site
@@ -99,6 +100,17 @@ def rename_call(call: Site | None, name: str) -> Edit:
     if call is None or not span or not call.called:
         return IMPOSSIBLE
     return Edit(call.unit, (Patch(span[1] - len(call.called), span[1], name),))
+
+
+def rename_keywords(call: Site | None, names: Mapping[str, str]) -> Edit:
+    """Change the names that arguments are given by: `x.sum(dim=1)` to `x.sum(axis=1)`."""
+    if call is None or not isinstance(call.node, ast.Call):
+        return IMPOSSIBLE
+    spans = {keyword.arg: call.at(keyword).span for keyword in call.node.keywords if keyword.arg}
+    patches = tuple(
+        Patch(span[0], span[0] + len(old), names[old]) for old, span in spans.items() if span and old in names
+    )
+    return Edit(call.unit, patches) if patches else IMPOSSIBLE
 
 
 def drop_method(call: Site | None) -> Edit:

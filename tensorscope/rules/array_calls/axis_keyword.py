@@ -8,8 +8,7 @@ from __future__ import annotations
 import ast
 
 from tensorscope.scene import Diagnosis, Proposal, Scene
-from tensorscope.source.edits import Edit
-from tensorscope.source.unit import Patch
+from tensorscope.source import edits
 from tensorscope.wording import code, listed
 
 _RENAMED = {"dim": "axis", "keepdim": "keepdims"}
@@ -20,14 +19,14 @@ def diagnose(scene: Scene) -> Diagnosis | None:
     site, library = scene.site, _LIBRARIES.get(scene.call.library)
     if not (library and isinstance(site.node, ast.Call) and scene.says(*(f"argument '{name}'" for name in _RENAMED))):
         return None
-    spans = {keyword.arg: site.at(keyword).span for keyword in site.node.keywords if keyword.arg in _RENAMED}
-    patches = tuple(Patch(span[0], span[0] + len(name), _RENAMED[name]) for name, span in spans.items() if span)
-    if not patches:
+    renamed = edits.rename_keywords(site, _RENAMED)
+    if not renamed.patches:
         return None
-    written, wanted = listed(map(code, spans)), listed(code(_RENAMED[name]) for name in spans)
+    names = [keyword.arg for keyword in site.node.keywords if keyword.arg in _RENAMED]
+    written, wanted = listed(map(code, names)), listed(code(_RENAMED[name]) for name in names)
     return Diagnosis(
         f"{library}'s {code(scene.call.name)} takes {wanted}, not {written}",
         f"This call goes to {library}, and only PyTorch uses {written}.",
-        [Proposal(f"Write {wanted}", [Edit(site.unit, patches)])],
+        [Proposal(f"Write {wanted}", [renamed])],
         confidence=75,
     )

@@ -16,7 +16,6 @@ from tensorscope.scene.steps import Step
 from tensorscope.scene.trace import Bug, Symptom, Trace
 from tensorscope.source import edits
 from tensorscope.source.edits import IT
-from tensorscope.source.unit import Patch
 
 _APPLIES = {
     "cross_entropy": "softmax",
@@ -57,8 +56,8 @@ def _sampled(trace: Trace) -> Iterator[Bug]:
     """A distribution normalises its `logits` with a `logsumexp`."""
     for step in trace.named("logsumexp"):
         given, first = step.site.argument(None, "logits"), flow.made_by(step.input, "softmax")
-        if step.round == 1 and given and first and given.parent and (span := given.parent.span):
-            renamed = edits.Edit(given.unit, (Patch(span[0], span[0] + len("logits"), "probs"),))
+        renamed = edits.rename_keywords(step.site, {"logits": "probs"})
+        if step.round == 1 and given and first and renamed.patches:
             yield Bug(
                 f"`{step.site.called}` is given probabilities as its `logits`, so softmax is applied twice",
                 f"{given.code} has already been through a softmax in {first.site.where}. A second one makes every "
