@@ -15,7 +15,7 @@ from tensorscope.rules.silent_training._loops import layer_names
 from tensorscope.rules.silent_values import _flow as flow
 from tensorscope.scene import Proposal
 from tensorscope.scene.steps import Step, Weight
-from tensorscope.scene.trace import Bug, Remark, Trace, assigned_name
+from tensorscope.scene.trace import Bug, Remark, Trace
 from tensorscope.source import edits
 from tensorscope.source.site import Site
 
@@ -88,22 +88,24 @@ def _flat(trace: Trace) -> Iterator[Bug]:
 def _never_read(trace: Trace, starved: list[Weight]) -> Step | None:
     """A layer's result that the same function overwrites without reading it."""
     for step in trace.steps:
-        if step.round == 1 and step.grad_enabled and not step.boundary and step.name in flow.LAYERS:
-            name = assigned_name(step.site.statement.at(getattr(step.site.statement.node, "value", step.site.node)))
-            is_local = name and isinstance(name.node, ast.Name) and name.scope.parent is not None
-            if name and is_local and any(value.weight in starved for value in step.inputs) and _is_overwritten(name):
-                return step
+        is_layer = step.round == 1 and step.grad_enabled and not step.boundary and step.name in flow.LAYERS
+        if is_layer and any(value.weight in starved for value in step.inputs) and _is_overwritten(step.site.statement):
+            return step
     return None
 
 
-def _is_overwritten(name: Site) -> bool:
-    later = [site for site in name.scope.find(ast.Name) if site.text == name.text and site.start > name.statement.end]
-    following = [site for site in later if site.statement == later[0].statement]
-    is_set = [
-        isinstance(site.statement.node, ast.Assign) and isinstance(getattr(site.node, "ctx", None), ast.Store)
-        for site in following
-    ]
-    return bool(following) and all(is_set) and later[0].statement.parent == name.statement.parent
+def _is_overwritten(statement: Site) -> bool:
+    """Whether it sets a function's variable, and the next statement with that name only sets it again."""
+    match statement.node:
+        case ast.Assign(targets=[ast.Name() as target]) if statement.scope.parent is not None:
+            name = statement.at(target).text
+        case _:
+            return False
+    later = [site for site in statement.scope.find(ast.Name) if site.text == name and site.start > statement.end]
+    following = later[0].statement if later else None
+    if following is None or not isinstance(following.node, ast.Assign) or following.parent != statement.parent:
+        return False
+    return all(isinstance(getattr(site.node, "ctx", None), ast.Store) for site in later if site.statement == following)
 
 
 def _all_starved(trace: Trace, names: str) -> Bug:

@@ -15,6 +15,7 @@ from tensorscope.scene import Operand, Proposal
 from tensorscope.scene.steps import Held, Step, Value
 from tensorscope.scene.trace import Bug, Symptom, Trace
 from tensorscope.source import edits
+from tensorscope.source.bindings import Binding
 from tensorscope.source.site import Site
 
 _WITH_IN_PLACE_FORM = frozenset(
@@ -61,8 +62,9 @@ def _discarded(trace: Trace) -> Iterator[Bug]:
         first, subject = chain
         if first.input and step.output is first.input:
             continue
-        if (flow.read_after(subject) or _is_borrowed(trace, subject)) and not _is_timed(statement):
-            yield _bug(trace, step, first, subject)
+        bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
+        if (flow.read_after(subject) or _is_borrowed(subject, bound)) and not _is_timed(statement):
+            yield _bug(trace, step, first, subject, bound)
 
 
 def _is_shown(statement: Site) -> bool:
@@ -100,20 +102,20 @@ def _chain(trace: Trace, step: Step) -> tuple[Step, Site] | None:
     return (step, subject) if subject and assignable else None
 
 
-def _is_borrowed(trace: Trace, subject: Site) -> bool:
+def _is_borrowed(subject: Site, bound: Binding | None) -> bool:
     """Whether it belongs to something else: `p.grad`, `x[i]`, a loop's variable, or a global in a function."""
-    bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
+    if not isinstance(subject.node, ast.Name):
+        return True
     # A function that only computes on a global may be there to be timed.
-    is_updated = _is_global(trace, subject) and flow.says(subject, "update|step|decay|clip")
-    return not isinstance(subject.node, ast.Name) or is_updated or (bound is not None and bound.kind == "loop")
+    is_updated = _is_global(subject, bound) and flow.says(subject, "update|step|decay|clip")
+    return is_updated or (bound is not None and bound.kind == "loop")
 
 
-def _is_global(trace: Trace, subject: Site) -> bool:
-    bound = trace.origins.binding(subject) if isinstance(subject.node, ast.Name) else None
+def _is_global(subject: Site, bound: Binding | None) -> bool:
     return bound is not None and subject.scope.parent is not None and bound.target.scope != subject.scope
 
 
-def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
+def _bug(trace: Trace, step: Step, first: Step, subject: Site, bound: Binding | None) -> Bug:
     before, after = trace.given(first, 0), trace.made(step)
     assign = Proposal(
         f"Assign the result to {subject.code}",
@@ -125,8 +127,8 @@ def _bug(trace: Trace, step: Step, first: Step, subject: Site) -> Bug:
     can_write = step is first and step.library == "torch" and step.name in _WITH_IN_PLACE_FORM
     can_write &= step.written and step.site.receiver == subject and not (before.requires_grad and step.grad_enabled)
     is_weight = first.input is not None and first.input.weight is not None
-    if _is_borrowed(trace, subject) or is_weight:
-        keeps = not (is_weight or _is_global(trace, subject)) and (
+    if _is_borrowed(subject, bound) or is_weight:
+        keeps = not (is_weight or _is_global(subject, bound)) and (
             flow.read_after(subject) or not isinstance(subject.node, ast.Name)
         )
         fits = not isinstance(subject.node, ast.Subscript) or (before.shape, before.dtype) == (after.shape, after.dtype)

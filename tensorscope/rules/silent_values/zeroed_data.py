@@ -51,9 +51,10 @@ def inspect(trace: Trace) -> Iterator[Bug | Remark]:
 def _made_as_integers(trace: Trace) -> Iterator[Bug]:
     """A list of fractions that is converted with an integer dtype."""
     for step in trace.named("tensor", "as_tensor", "array", "asarray"):
-        made, numbers = step.output, list(_numbers(step.argument(0)))
-        fractions = sum(0 < abs(number) < 1 for number in numbers)
-        if step.written and step.round == 1 and made and made.is_integer and made.all_zero and fractions > 1:
+        made = step.output
+        if not (step.written and step.round == 1 and made and made.is_integer and made.all_zero):
+            continue
+        if _count_fractions(step.argument(0)) > 1:
             before, after = trace.given(step, 0), trace.made(step)
             yield Bug(
                 f"{after.code} is all zeros after the cast to {made.dtype}",
@@ -66,11 +67,10 @@ def _made_as_integers(trace: Trace) -> Iterator[Bug]:
             )
 
 
-def _numbers(recorded: Any) -> Iterator[float]:
-    if type(recorded) is float:
-        yield recorded
-    for member in recorded if type(recorded) is tuple else ():
-        yield from _numbers(member)
+def _count_fractions(recorded: Any) -> int:
+    if type(recorded) is tuple:
+        return sum(map(_count_fractions, recorded))
+    return int(type(recorded) is float and _is_fraction(recorded))
 
 
 def _is_lost(value: Value) -> bool:
